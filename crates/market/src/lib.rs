@@ -1,0 +1,34 @@
+//! What every other crate means by a price, an instrument, a session and a bar.
+//!
+//! Nothing here reads a clock, a file or the host's time zone.
+
+mod amount;
+mod bars;
+mod calendar;
+mod catalog;
+mod expiry;
+mod holidays;
+mod instrument;
+mod option;
+mod resample;
+mod side;
+mod symbol;
+mod text;
+mod time;
+mod timeframe;
+mod window;
+
+pub use amount::{Money, Percent, Price};
+pub use bars::{Bar, Bars, BarsError, Columns};
+pub use calendar::{Calendar, Session};
+pub use catalog::Catalog;
+pub use expiry::Expiry;
+pub use instrument::{Instrument, Kind, PointValue};
+pub use jiff::civil::Date;
+pub use option::{OptionTerms, Right};
+pub use side::Side;
+pub use symbol::{Contract, Month, StrategyName, Symbol};
+pub use text::{ParseError, closest, from_text};
+pub use time::{Duration, Time, new_york};
+pub use timeframe::Timeframe;
+pub use window::{TimeOfDay, Window};

@@ -1,0 +1,1 @@
+//! Indicators, rules, strategies, regimes and scans.
