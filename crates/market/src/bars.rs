@@ -87,8 +87,7 @@ pub struct Bars {
 impl Bars {
     pub fn new(timeframe: Timeframe, columns: Columns) -> Result<Self, BarsError> {
         let prices = [&columns.open, &columns.high, &columns.low, &columns.close];
-        let mut numbers =
-            prices.into_iter().chain([&columns.volume]).chain(columns.fields.values());
+        let numbers = prices.into_iter().chain([&columns.volume]).chain(columns.fields.values());
         if numbers.map(Vec::len).any(|len| len != columns.time.len()) {
             return Err(BarsError::Ragged);
         }

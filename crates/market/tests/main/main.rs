@@ -1,0 +1,12 @@
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod amounts;
+mod bars;
+mod calendars;
+mod instruments;
+
+use std::{fmt::Debug, str::FromStr};
+
+fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
+    text.parse().unwrap()
+}

@@ -1,0 +1,18 @@
+//! Where state lives and how it survives: homes, locks, atomic writes and the chained log.
+
+mod chain;
+mod digest;
+mod disk;
+mod file_system;
+mod home;
+mod log;
+mod outbox;
+mod snapshot;
+
+pub use chain::{Damage, Fault, Head, Line};
+pub use digest::Digest;
+pub use disk::{Disk, Durability, FileError, Lock, Stat};
+pub use file_system::FileSystem;
+pub use home::{Home, HomeError, Realm};
+pub use log::{Fold, Log, LogError, SetAside, Verified};
+pub use outbox::{Alert, Severity};
