@@ -1,0 +1,25 @@
+//! How much one file may hold. Anything past these is refused before it fills memory.
+
+use crate::Error;
+
+/// Bytes of a CSV, text or Parquet file.
+pub const FILE_BYTES: u64 = 4 << 30;
+/// Bytes of a JSON file, and of what a gzip file or a workbook unpacks to.
+pub const UNPACKED_BYTES: u64 = 512 << 20;
+/// Rows of a Parquet file, where a few bytes can declare any number.
+pub const ROWS: usize = 100_000_000;
+/// Columns of a table, or distinct keys of JSON bars.
+pub const COLUMNS: usize = 4096;
+/// Columns kept as fields, beyond time, prices, volume and order flow.
+pub const FIELDS: usize = 32;
+
+pub(crate) fn check_bytes(what: &'static str, bytes: u64, limit: u64) -> Result<(), Error> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(Error::TooLarge { what, limit: format!("{} MB", limit >> 20) })
+}
+
+pub(crate) fn check_count(what: &'static str, count: usize, limit: usize) -> Result<(), Error> {
+    if count <= limit { Ok(()) } else { Err(Error::TooLarge { what, limit: limit.to_string() }) }
+}
