@@ -1,4 +1,4 @@
-//! Exact prices, money and percentages.
+//! Exact prices, money, ratios and percentages.
 //!
 //! Each is a count of hundred-millionths, which holds every listed tick and about ±92 billion.
 //! Arithmetic saturates, so an absurd order looks enormous to a limit and never wraps under it.
@@ -62,7 +62,7 @@ macro_rules! amount {
 
             #[inline]
             pub fn percent(self, percent: Percent) -> Self {
-                self.share(percent.0, 100 * ONE)
+                if percent == Percent::ZERO { Self::ZERO } else { self.share(percent.0, 100 * ONE) }
             }
 
             /// How many whole `unit`s fit, rounded down. Zero for a unit of zero.
@@ -169,7 +169,32 @@ amount!(
     "an amount of dollars such as 500 or 12.50"
 );
 
+amount!(
+    /// A plain multiple, such as the 2 of a 2R target.
+    Ratio,
+    "a number such as 1.5"
+);
+
+impl Ratio {
+    /// This multiple of `count`, rounded down.
+    #[inline]
+    pub fn of(self, count: i64) -> i64 {
+        (self * count).0.div_euclid(ONE)
+    }
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&decimal(self.0, 0))
+    }
+}
+
 impl Price {
+    #[inline]
+    pub fn times(self, ratio: Ratio) -> Self {
+        self.share(ratio.0, ONE)
+    }
+
     /// The highest multiple of `tick` at or below this price.
     #[inline]
     pub fn floor_to(self, tick: Self) -> Self {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Calendar, Expiry, Instrument, Kind, Money, OptionTerms, PointValue, Price, Symbol};
+use crate::{Expiry, Instrument, Kind, Money, OptionTerms, PointValue, Price, Symbol};
 
 /// Symbol, tick, tick value, fee per side (half of Topstep's round turn), family, micro of.
 type Row = (&'static str, Price, Money, Money, Expiry, Option<&'static str>);
@@ -55,7 +55,7 @@ impl Catalog {
 
     /// The instrument, taking any symbol that [`find`](Self::find) does not know for a US stock.
     pub fn get(&self, symbol: Symbol) -> Instrument {
-        self.find(symbol).unwrap_or_else(|| stock(symbol))
+        self.find(symbol).unwrap_or_else(|| Instrument::stock(symbol))
     }
 }
 
@@ -75,24 +75,11 @@ fn future(symbol: Symbol) -> Option<Instrument> {
     })
 }
 
-fn stock(symbol: Symbol) -> Instrument {
-    Instrument {
-        symbol,
-        kind: Kind::Stock,
-        tick: Price::new(1, 2),
-        point_value: PointValue::reduced(1, 1),
-        fee_per_side: Money::ZERO,
-        calendar: Calendar::UsStocks,
-        expiry: None,
-        micro_of: None,
-    }
-}
-
 fn option(symbol: Symbol) -> Option<Instrument> {
     OptionTerms::of(symbol)?;
     Some(Instrument {
         kind: Kind::Option,
         point_value: PointValue::reduced(100, 1),
-        ..stock(symbol)
+        ..Instrument::stock(symbol)
     })
 }

@@ -15,13 +15,21 @@ pub enum Kind {
     Option,
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Future, Self::Stock, Self::Option];
+
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Future => "future",
             Self::Stock => "stock",
             Self::Option => "option",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 
@@ -75,6 +83,20 @@ pub struct Instrument {
 }
 
 impl Instrument {
+    /// A US stock that trades in cents, with no fee.
+    pub fn stock(symbol: Symbol) -> Self {
+        Self {
+            symbol,
+            kind: Kind::Stock,
+            tick: Price::new(1, 2),
+            point_value: PointValue(1, 1),
+            fee_per_side: Money::ZERO,
+            calendar: Calendar::UsStocks,
+            expiry: None,
+            micro_of: None,
+        }
+    }
+
     #[inline]
     pub fn tick_value(&self) -> Money {
         self.point_value.value(self.tick, 1)

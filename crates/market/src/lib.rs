@@ -18,7 +18,7 @@ mod time;
 mod timeframe;
 mod window;
 
-pub use amount::{Money, Percent, Price};
+pub use amount::{Money, Percent, Price, Ratio};
 pub use bars::{Bar, Bars, BarsError, Columns};
 pub use calendar::{Calendar, Session};
 pub use catalog::Catalog;

@@ -1,0 +1,219 @@
+//! What an agent, the owner or a duty may ask for.
+
+use std::fmt;
+
+use checkrein_market::{Contract, Price, Side, StrategyName};
+use serde::{Deserialize, Serialize};
+
+use crate::{OrderId, TicketId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// An entry, or an exit if it opposes a position that Checkrein holds.
+    Place(Proposal),
+    /// `size` is the order's new total, filled units included.
+    Modify {
+        order: OrderId,
+        size: Option<u32>,
+        price: Option<Price>,
+    },
+    Cancel {
+        order: OrderId,
+    },
+    /// Brings a position down to `keep` units. Asking twice sheds no more than asking once.
+    Close {
+        contract: Contract,
+        keep: u32,
+        reason: ExitReason,
+    },
+    /// Sends the entry of a ticket that the owner has approved.
+    Redeem {
+        ticket: TicketId,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub contract: Contract,
+    pub side: Side,
+    pub size: u32,
+    pub kind: OrderKind,
+    #[serde(default, skip_serializing_if = "Bracket::is_empty")]
+    pub bracket: Bracket,
+    pub time_in_force: TimeInForce,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup: Option<StrategyName>,
+}
+
+impl Proposal {
+    /// A day order with no bracket and no setup.
+    pub fn new(contract: Contract, side: Side, size: u32, kind: OrderKind) -> Self {
+        let (bracket, time_in_force) = Default::default();
+        Self { contract, side, size, kind, bracket, time_in_force, setup: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OrderKind {
+    Market,
+    Limit(Price),
+    Stop(Price),
+}
+
+impl OrderKind {
+    #[inline]
+    pub fn price(self) -> Option<Price> {
+        match self {
+            Self::Market => None,
+            Self::Limit(price) | Self::Stop(price) => Some(price),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Market => "market",
+            Self::Limit(_) => "limit",
+            Self::Stop(_) => "stop",
+        }
+    }
+
+    /// The same kind of order at another price.
+    #[inline]
+    pub fn at(self, price: Price) -> Self {
+        match self {
+            Self::Market => Self::Market,
+            Self::Limit(_) => Self::Limit(price),
+            Self::Stop(_) => Self::Stop(price),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TimeInForce {
+    #[default]
+    Day,
+    /// Good until cancelled.
+    Gtc,
+}
+
+/// The exits that go to the broker with an entry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bracket {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Level>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Level>,
+}
+
+impl Bracket {
+    pub fn is_empty(&self) -> bool {
+        self.stop.is_none() && self.target.is_none()
+    }
+
+    /// Where the stop stands once an entry on `side` has filled at `fill`.
+    #[inline]
+    pub fn stop_from(&self, fill: Price, side: Side) -> Option<Price> {
+        self.stop.map(|level| level.from(fill, side.opposite()))
+    }
+
+    #[inline]
+    pub fn target_from(&self, fill: Price, side: Side) -> Option<Price> {
+        self.target.map(|level| level.from(fill, side))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// This far from wherever the entry fills.
+    Distance(Price),
+    Price(Price),
+}
+
+impl Level {
+    #[inline]
+    fn from(self, fill: Price, toward: Side) -> Price {
+        match self {
+            Self::Distance(distance) => fill + distance * toward.sign(),
+            Self::Price(price) => price,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExitReason {
+    Stop,
+    Target,
+    Trail,
+    MaxBars,
+    FlatBy,
+    DailyLoss,
+    PropRule,
+    Expiry,
+    /// No stop could be put at the broker.
+    Unprotected,
+    /// An exit overshot at the broker and opened this position.
+    Repair,
+    Agent,
+    Flatten,
+    /// The owner or the broker closed it outside Checkrein.
+    Outside,
+}
+
+impl fmt::Display for ExitReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for OrderKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Market => f.write_str("at market"),
+            Self::Limit(price) => write!(f, "limit {price}"),
+            Self::Stop(price) => write!(f, "stop {price}"),
+        }
+    }
+}
+
+impl fmt::Display for Bracket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        [("stop", self.stop), ("target", self.target)].into_iter().try_for_each(|leg| match leg {
+            (name, Some(Level::Distance(distance))) => {
+                write!(f, ", {name} {distance} from the fill")
+            }
+            (name, Some(Level::Price(price))) => write!(f, ", {name} {price}"),
+            (_, None) => Ok(()),
+        })
+    }
+}
+
+impl fmt::Display for Proposal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { contract, side, size, kind, bracket, .. } = self;
+        write!(f, "{side} {size} {contract} {kind}{bracket}")
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Place(proposal) => proposal.fmt(f),
+            Self::Modify { order, size, price } => {
+                write!(f, "change order {order}")?;
+                size.iter().try_for_each(|size| write!(f, " to size {size}"))?;
+                price.iter().try_for_each(|price| write!(f, " to {price}"))
+            }
+            Self::Cancel { order } => write!(f, "cancel order {order}"),
+            Self::Close { contract, keep: 0, reason } => write!(f, "close {contract} ({reason})"),
+            Self::Close { contract, keep, reason } => {
+                write!(f, "reduce {contract} to {keep} ({reason})")
+            }
+            Self::Redeem { ticket } => write!(f, "send ticket {ticket}"),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Turns fills into positions, profit and closed trades. Nothing else moves money.
+
+use checkrein_market::{Contract, Money, Price, Side};
+
+use crate::{
+    Closing, EntryTerms, ExitReason, Fill, Lot, OrderId, OwnersLot, Position, State, Trade,
+    state::NOTIONAL_WINDOW,
+};
+
+impl State {
+    #[inline]
+    pub(super) fn fill(&mut self, fill: &Fill) -> Option<Trade> {
+        let closed = match fill.order {
+            Some(order) => self.fill_ours(order, fill),
+            None => self.fill_owners(fill),
+        };
+        closed.or_else(|| self.net_off(fill))
+    }
+
+    #[inline]
+    fn fill_ours(&mut self, id: OrderId, fill: &Fill) -> Option<Trade> {
+        self.retire_id(id);
+        self.day.traded = true;
+        self.realise(-fill.fee);
+        let (mut terms, mut reason, mut first) = (None, None, true);
+        if let Some(order) = self.orders.iter_mut().find(|order| order.id == id) {
+            (terms, reason, first) = (order.terms, order.reason, order.filled == 0);
+            order.filled = order.filled.saturating_add(fill.size);
+            if order.remaining().max(order.remaining_if_changed()) == 0 {
+                self.orders.retain(|order| order.id != id);
+            }
+        }
+        self.day.entries += u32::from(id.is_entry() && first);
+        let (rest, closed) = self.reduce(fill, reason.unwrap_or(ExitReason::Flatten));
+        if rest.size > 0 {
+            self.note_opened(&rest);
+            let position = self.add(&rest, terms.as_ref());
+            if let (false, Some(position)) = (id.is_entry(), position) {
+                position.closing =
+                    Some(Closing { keep: 0, reason: ExitReason::Repair, paused_until: None });
+            }
+        }
+        closed
+    }
+
+    /// A trade by hand works off the owner's own trading lot before Checkrein's position. A
+    /// long-term holding comes last, so that Checkrein never goes on to sell part of one.
+    fn fill_owners(&mut self, fill: &Fill) -> Option<Trade> {
+        if self.owners_lot(fill.contract).is_some_and(|owners| owners.long_term) {
+            let (rest, closed) = self.reduce(fill, ExitReason::Outside);
+            self.trade_owners_lot(&rest);
+            return closed;
+        }
+        self.day.traded = true;
+        self.realise(-fill.fee);
+        let lots = self.lots().filter(|lot| lot.contract == fill.contract);
+        let closes: u64 = lots.map(|lot| lot.closed_by(fill.units()).unsigned_abs()).sum();
+        let size = fill.size.saturating_sub(closes.try_into().unwrap_or(u32::MAX));
+        self.note_opened(&Fill { size, ..*fill });
+        self.trade_owners_lot(fill);
+        None
+    }
+
+    fn trade_owners_lot(&mut self, fill: &Fill) {
+        if self.owners_lot(fill.contract).is_none() {
+            let lot = Lot::empty(fill.contract, fill.point_value);
+            self.owners.push(OwnersLot { lot, long_term: false });
+        }
+        let mut profit = Money::ZERO;
+        for owners in self.owners.iter_mut().filter(|owners| owners.lot.contract == fill.contract) {
+            let realised = owners.lot.trade(fill.units(), fill.price);
+            profit = if owners.long_term { Money::ZERO } else { realised };
+        }
+        self.realise(profit);
+        self.owners.retain(|owners| owners.long_term || owners.lot.size != 0);
+    }
+
+    /// A broker holds one net quantity, so opposite lots of ours and the owner's cancel out.
+    #[inline]
+    fn net_off(&mut self, fill: &Fill) -> Option<Trade> {
+        let owners = self.owners_lot(fill.contract)?;
+        let position = self.position(fill.contract)?;
+        // Shares sold by accident out of a holding are bought back instead.
+        if owners.long_term && position.is_accidental() {
+            return None;
+        }
+        let size = position.lot.closed_by(owners.lot.size).unsigned_abs().try_into().ok()?;
+        let transfer = Fill { side: position.side(), size, fee: Money::ZERO, ..*fill };
+        self.trade_owners_lot(&transfer);
+        self.reduce(&Fill { side: transfer.side.opposite(), ..transfer }, ExitReason::Outside).1
+    }
+
+    /// Sets `fill` against our position. Returns what is left of it, and the trade if it closed.
+    #[inline]
+    fn reduce(&mut self, fill: &Fill, reason: ExitReason) -> (Fill, Option<Trade>) {
+        let Some(position) = self.position_mut(fill.contract) else { return (*fill, None) };
+        let closed = position.lot.closed_by(fill.units());
+        if closed == 0 {
+            return (*fill, None);
+        }
+        let fee = fill.fee.share(closed.abs(), fill.size.into());
+        let profit = position.lot.trade(-closed, fill.price);
+        let trailed = reason == ExitReason::Stop && position.has_trailed();
+        let trade = &mut position.trade;
+        trade.exit_value += fill.point_value.value(fill.price, closed.abs());
+        trade.gross += profit;
+        trade.fees += fee;
+        trade.exit = Some((fill.at, if trailed { ExitReason::Trail } else { reason }));
+        let units = position.lot.units();
+        position.closing.take_if(|closing| units <= closing.keep);
+        let finished = (units == 0).then_some(position.trade);
+        self.realise(profit);
+        if let Some(trade) = &finished {
+            self.positions.retain(|position| position.lot.size != 0);
+            self.score(trade.net(), fill);
+        }
+        let size = fill.size - closed.unsigned_abs() as u32;
+        (Fill { size, fee: fill.fee - fee, ..*fill }, finished)
+    }
+
+    #[inline]
+    fn add(&mut self, fill: &Fill, terms: Option<&EntryTerms>) -> Option<&mut Position> {
+        if self.position(fill.contract).is_none() {
+            self.positions.push(Position::opened_by(fill, terms));
+        }
+        let position = self.position_mut(fill.contract)?;
+        let units = i64::from(fill.size);
+        position.lot.trade(fill.units(), fill.price);
+        position.last_added = fill.at;
+        position.trade.size = position.trade.size.saturating_add(fill.size);
+        position.trade.entry_value += fill.point_value.value(fill.price, units);
+        position.trade.fees += fill.fee;
+        if let Some(stop) = terms.and_then(|terms| terms.bracket.stop_from(fill.price, fill.side)) {
+            position.plan_stop(stop, fill.price, units);
+        }
+        Some(position)
+    }
+
+    pub(super) fn adopt(&mut self, contract: Contract, stop: Option<Price>) {
+        let Some(OwnersLot { lot, long_term: false }) = self.owners_lot(contract).copied() else {
+            return;
+        };
+        let Some(side) = Side::of(lot.size) else { return };
+        self.owners.retain(|owners| owners.lot.contract != contract);
+        let (price, point_value) = (lot.average_price(), lot.point_value);
+        let (at, size, fee) = (self.now, lot.units(), Money::ZERO);
+        let fill = Fill { at, order: None, contract, point_value, side, size, price, fee };
+        if let Some(position) = self.add(&fill, None) {
+            // The average price is rounded, and the cost must not be.
+            position.lot.cost += lot.cost - point_value.value(price, lot.size);
+            position.lot.mark = lot.mark;
+            stop.into_iter().for_each(|stop| position.plan_stop(stop, price, size.into()));
+        }
+    }
+
+    #[inline]
+    fn realise(&mut self, amount: Money) {
+        self.realised += amount;
+        self.day.realised += amount;
+        if let Some(attempt) = &mut self.attempt {
+            attempt.balance += amount;
+        }
+    }
+
+    #[inline]
+    fn score(&mut self, net: Money, last_fill: &Fill) {
+        self.day.unreviewed += 1;
+        if net < Money::ZERO {
+            self.day.losses += 1;
+            self.loss_streak += 1;
+            self.last_loss = last_fill.at;
+        } else if net > Money::ZERO {
+            self.loss_streak = 0;
+        }
+    }
+
+    #[inline]
+    fn note_opened(&mut self, fill: &Fill) {
+        while self.opened.pop_front_if(|(at, _)| fill.at - *at >= NOTIONAL_WINDOW).is_some() {}
+        let notional = fill.point_value.value(fill.price, fill.size.into()).abs();
+        self.opened.push_back((fill.at, notional));
+    }
+}
+
+impl Position {
+    /// Empty, until the fill is added.
+    #[inline]
+    fn opened_by(fill: &Fill, terms: Option<&EntryTerms>) -> Self {
+        let trade = Trade {
+            contract: fill.contract,
+            point_value: fill.point_value,
+            side: fill.side,
+            order: fill.order,
+            setup: terms.and_then(|terms| terms.setup),
+            opened_at: fill.at,
+            size: 0,
+            entry_value: Money::ZERO,
+            exit_value: Money::ZERO,
+            planned_risk: Money::ZERO,
+            gross: Money::ZERO,
+            fees: Money::ZERO,
+            exit: None,
+        };
+        Self {
+            lot: Lot::empty(fill.contract, fill.point_value),
+            trade,
+            stop: None,
+            stop_distance: None,
+            exit_rules: terms.and_then(|terms| terms.exit_rules),
+            closing: None,
+            last_added: fill.at,
+            stops_rejected: 0,
+        }
+    }
+
+    #[inline]
+    fn plan_stop(&mut self, stop: Price, entry: Price, units: i64) {
+        let distance = ((entry - stop) * self.side().sign()).max(Price::ZERO);
+        self.stop_distance.get_or_insert(distance);
+        self.trade.planned_risk += self.lot.point_value.value(distance, units);
+        self.tighten(stop);
+    }
+
+    /// Whether exit rules have brought the stop up to the entry or beyond.
+    #[inline]
+    fn has_trailed(&self) -> bool {
+        self.exit_rules.is_some()
+            && self.stop.is_some_and(|stop| self.is_as_tight(stop, self.trade.entry_price()))
+    }
+}

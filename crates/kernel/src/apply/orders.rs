@@ -1,0 +1,196 @@
+//! An order's life from its intent to its end.
+
+use checkrein_market::{Contract, Duration};
+
+use crate::{
+    Answer, Authority, Ending, ExitReason, Expect, Intent, Listing, Order, OrderId, OrderKind,
+    Pending, Position, Request, State, state::RATE_WINDOW,
+};
+
+/// How long a position keeps its stop after the broker rejects its exit.
+const CLOSE_PAUSE: Duration = Duration::seconds(10);
+
+impl State {
+    #[inline]
+    fn order_mut(&mut self, id: OrderId) -> Option<&mut Order> {
+        self.orders.iter_mut().find(|order| order.id == id)
+    }
+
+    #[inline]
+    pub(super) fn position_mut(&mut self, contract: Contract) -> Option<&mut Position> {
+        self.positions.iter_mut().find(|position| position.lot.contract == contract)
+    }
+
+    /// Keeps an id from being given out again.
+    #[inline]
+    pub(super) fn retire_id(&mut self, id: OrderId) {
+        let next = match id.block() {
+            ..OrderId::FIRST_UNRECORDED_BLOCK => &mut self.next_block,
+            _ => &mut self.next_unrecorded_block,
+        };
+        *next = (id.block() + 1).max(*next);
+    }
+
+    #[inline]
+    pub(super) fn intend(&mut self, intent: &Intent) {
+        let (id, since) = (intent.request.order(), self.now);
+        let pending = |expect| Pending::new(expect, since);
+        let expect = match intent.request {
+            Request::Place(new) => {
+                self.retire_id(id);
+                let listed =
+                    |listing| Order { pending: Some(pending(Expect::Listed)), ..order_of(listing) };
+                new.listings(new.reference).for_each(|listing| self.orders.push(listed(listing)));
+                Expect::Listed
+            }
+            Request::Amend { size, kind, .. } => Expect::Amended { size, kind },
+            Request::Cancel { .. } => Expect::Gone,
+        };
+        let Some(order) = self.order_mut(id) else { return };
+        let overtakes = expect != Expect::Listed && order.pending.is_some();
+        order.pending = Some(Pending { overtakes, ..pending(expect) });
+        if intent.terms.is_some() {
+            order.terms = intent.terms;
+        }
+        if order.kind == OrderKind::Market {
+            order.reason = intent.closing.map(|closing| closing.reason);
+        }
+        let stop = match expect {
+            Expect::Listed => order.kind.price(),
+            Expect::Amended { kind, .. } => kind.price().filter(|_| kind != order.kind),
+            Expect::Gone => None,
+        };
+        let (contract, stop) = (order.contract, stop.filter(|_| order.is_stop_loss()));
+        if let Some(position) = self.position_mut(contract) {
+            position.closing = intent.closing.or(position.closing);
+            stop.into_iter().for_each(|price| position.tighten(price));
+        }
+        if let Some(terms) = &intent.terms {
+            self.note_entry(terms.authority);
+        }
+    }
+
+    #[inline]
+    fn note_entry(&mut self, authority: Authority) {
+        let now = self.now;
+        self.day.traded = true;
+        while self.sent.pop_front_if(|sent| now - *sent >= RATE_WINDOW).is_some() {}
+        self.sent.push_back(now);
+        if let Authority::Ticket(id) = authority {
+            self.tickets.retain(|ticket| ticket.id != id);
+        }
+    }
+
+    #[inline]
+    pub(super) fn answer(&mut self, id: OrderId, answer: &Answer) {
+        let Some(&Order { pending: Some(pending), contract, .. }) = self.order(id) else { return };
+        let placed = pending.expect == Expect::Listed;
+        match answer {
+            Answer::Unknown(_) => {}
+            Answer::Accepted => {
+                let answered = |order: &&mut Order| {
+                    order.id == id || (placed && order.id.parent() == Some(id))
+                };
+                let orders = self.orders.iter_mut().filter(answered);
+                orders
+                    .flat_map(|order| &mut order.pending)
+                    .for_each(|pending| pending.accepted = true);
+            }
+            Answer::Rejected(_) if placed => self.end(id, Ending::Rejected),
+            Answer::Unsent(_) if placed => self.end(id, Ending::Absent),
+            Answer::Rejected(_) | Answer::Unsent(_) => {
+                if !pending.overtakes {
+                    self.lapse(id);
+                }
+                self.pause_close(contract);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn list(&mut self, listing: &Listing) {
+        match self.order_mut(listing.id) {
+            Some(order) => {
+                (order.kind, order.size, order.held) = (listing.kind, listing.size, listing.held);
+                order.pending.take_if(|pending| pending.expect.is_met_by(listing));
+            }
+            None => {
+                self.retire_id(listing.id);
+                self.orders.push(order_of(*listing));
+            }
+        }
+        if let (OrderKind::Stop(price), false) =
+            (listing.kind, listing.held || listing.id.is_entry())
+            && let Some(position) = self.position_mut(listing.contract)
+            && position.side() != listing.side
+        {
+            position.stop.get_or_insert(price);
+            position.stops_rejected = 0;
+        }
+    }
+
+    pub(super) fn miss(&mut self, id: OrderId) {
+        let vanished = Pending::new(Expect::Listed, self.now);
+        match self.order_mut(id).map(|order| &mut order.pending) {
+            Some(Some(pending)) => pending.misses = pending.misses.saturating_add(1),
+            Some(unsuspected) => *unsuspected = Some(vanished),
+            None => {}
+        }
+    }
+
+    pub(super) fn lapse(&mut self, id: OrderId) {
+        self.order_mut(id).into_iter().for_each(|order| order.pending = None);
+    }
+
+    #[inline]
+    pub(super) fn end(&mut self, id: OrderId, how: Ending) {
+        let Some(order) = self.order(id) else { return };
+        let (contract, is_stop, is_market) =
+            (order.contract, order.is_stop_loss(), order.kind == OrderKind::Market);
+        // Legs that never came alive go with their entry. Live ones wait for the broker's word.
+        let stillborn = order.filled == 0;
+        self.orders.retain(|o| o.id != id && !(stillborn && o.held && o.id.parent() == Some(id)));
+        if id.is_entry() || matches!(how, Ending::Filled | Ending::Absent | Ending::Resolved) {
+            return;
+        }
+        if is_market {
+            self.pause_close(contract);
+        } else if let (true, Ending::Rejected, Some(position)) =
+            (is_stop, how, self.position_mut(contract))
+        {
+            position.stops_rejected = position.stops_rejected.saturating_add(1);
+        }
+    }
+
+    fn pause_close(&mut self, contract: Contract) {
+        let until = self.now + CLOSE_PAUSE;
+        if let Some(closing) = self.position_mut(contract).and_then(|held| held.closing.as_mut()) {
+            closing.paused_until = Some(until);
+        }
+    }
+}
+
+impl Expect {
+    /// Whether an order listed like this shows that the request took effect.
+    #[inline]
+    pub fn is_met_by(self, listing: &Listing) -> bool {
+        match self {
+            Self::Listed => true,
+            Self::Amended { size, kind } => (size, kind) == (listing.size, listing.kind),
+            Self::Gone => false,
+        }
+    }
+}
+
+#[inline]
+fn order_of(listing: Listing) -> Order {
+    let Listing { id, contract, side, kind, size, held } = listing;
+    let reason = match kind {
+        _ if id.is_entry() => None,
+        OrderKind::Stop(_) => Some(ExitReason::Stop),
+        OrderKind::Limit(_) => Some(ExitReason::Target),
+        OrderKind::Market => Some(ExitReason::Flatten),
+    };
+    let (filled, obsolete, pending, terms) = Default::default();
+    Order { id, contract, side, kind, size, held, reason, filled, obsolete, pending, terms }
+}

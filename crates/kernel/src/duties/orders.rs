@@ -1,0 +1,75 @@
+//! Which working orders must go, and when an approved ticket can be sent.
+
+use crate::{Authority, Market, Order, admit::Gate, hours};
+
+impl Gate<'_> {
+    /// Whether the hour and the feed would let an entry through, so that a ticket is not wasted.
+    pub(super) fn takes_entries(self, market: &Market) -> bool {
+        let Self { facts, mandate, .. } = self;
+        let has_opened = market
+            .session
+            .zip(market.quote)
+            .is_some_and(|(session, quote)| quote.at >= session.open);
+        let allows = |mandate| {
+            let checks = hours::check_quote(mandate, market, facts.now)
+                .and(hours::check_windows(mandate, facts.now));
+            checks.and(hours::check_blackouts(facts, mandate)).is_ok()
+        };
+        market.is_open(facts.now) && has_opened && facts.watched && mandate.in_force().all(allows)
+    }
+
+    #[inline]
+    pub(super) fn must_cancel(self, order: &Order) -> bool {
+        let cancel_accepted = order.remaining_if_changed() == 0 && !order.is_unanswered();
+        if cancel_accepted || order.may_not_exist() {
+            return false;
+        }
+        order.obsolete
+            || if order.id.is_entry() {
+                self.has_lost_authority(order)
+            } else {
+                self.is_orphan(order)
+            }
+    }
+
+    fn has_lost_authority(self, entry: &Order) -> bool {
+        let Self { state, facts, mandate } = self;
+        // An entry that the ledger never saw being admitted has no authority at all.
+        let Some(terms) = &entry.terms else { return true };
+        let authorised = match terms.authority {
+            Authority::Mandate => !mandate.needs_approval(),
+            Authority::Arm => state.is_armed(facts.now),
+            Authority::Ticket(_) => true,
+        };
+        let attempt_over = state.attempt.as_ref().is_some_and(|attempt| !attempt.is_running());
+        let must_be_flat = |market| self.must_be_flat(market, terms.sent_at).is_some();
+        let closing = state.position(entry.contract).and_then(|position| position.closing);
+        // Were its stop cancelled at the broker, it would fill with nothing behind it.
+        let lost_stop = terms.bracket.stop.is_some()
+            && entry.filled == 0
+            && state.order(entry.id.stop_leg()).is_none();
+        !authorised
+            || facts.halted
+            || attempt_over
+            || lost_stop
+            || closing.is_some_and(|closing| closing.keep == 0)
+            || facts.market(entry.contract).is_some_and(must_be_flat)
+    }
+
+    /// An exit with no position to reduce, and no entry that is about to make one.
+    #[inline]
+    fn is_orphan(self, exit: &Order) -> bool {
+        let position = self.state.position(exit.contract);
+        position.is_none_or(|position| position.side() == exit.side)
+            && !exit.id.parent().is_some_and(|entry| self.state.order(entry).is_some() && exit.held)
+            && !self.awaits_fill(exit)
+    }
+
+    /// Whether a live leg has been listed before the fill of its entry.
+    fn awaits_fill(self, leg: &Order) -> bool {
+        leg.id
+            .parent()
+            .and_then(|entry| self.state.order(entry))
+            .is_some_and(|entry| entry.filled == 0)
+    }
+}
