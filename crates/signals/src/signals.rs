@@ -1,0 +1,254 @@
+//! Candidates: the one definition that scans, replays and backtests share.
+//!
+//! A candidate has fired on one side only, passes its filters, is in session and in regime, obeys
+//! the trend rule, and has a stop.
+
+use std::{cell::LazyCell, ops::Range};
+
+use checkrein_market::{Side, StrategyName};
+use serde::Serialize;
+
+use crate::{
+    Evaluator, Mtf, SignalKind, Status, Strategy, WhyNot,
+    evaluator::Rows,
+    regime::Regimes,
+    rule::Expr,
+    select::remove,
+    series::at,
+    strategy::Sides,
+    text::{direction, known},
+};
+
+/// Rows tested at a time: few enough that the columns of a rule stay in the processor's cache.
+const BLOCK: usize = 4096;
+
+/// A candidate at the close of one bar. Prices and distances are not yet rounded to ticks.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Signal {
+    pub row: usize,
+    #[serde(serialize_with = "direction")]
+    pub side: Side,
+    pub entry: Entry,
+    /// From the entry to the stop, in points. Always finite and more than zero.
+    pub stop: f64,
+    pub target: Option<Target>,
+    /// For a policy, the place in its list of the strategy that fired.
+    #[serde(skip)]
+    pub component: Option<u8>,
+}
+
+impl Signal {
+    /// The strategy whose rules fired: `strategy` itself, unless that is a policy.
+    pub fn fired_by(&self, strategy: &Strategy) -> StrategyName {
+        let component = self.component.and_then(|index| strategy.components().nth(index.into()));
+        component.unwrap_or(strategy).name
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum Entry {
+    /// Its reference price is the bar's close.
+    Market,
+    /// It is cancelled if `valid_bars` close without a fill, as is a stop entry.
+    Limit {
+        price: f64,
+        valid_bars: u32,
+    },
+    Stop {
+        price: f64,
+        valid_bars: u32,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    /// A multiple of the stop's distance.
+    R(f64),
+    /// A distance from the entry, in points. Always finite and more than zero.
+    Points(f64),
+}
+
+/// What a signal's order is made from. `None` is a value that the strategy does not ask for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Terms {
+    close: f64,
+    price: Option<f64>,
+    stop: Option<f64>,
+    target: Option<f64>,
+}
+
+impl Evaluator<'_> {
+    /// Every candidate of `strategy`, oldest first. There are none if it is disabled, manual, or
+    /// for another instrument or timeframe.
+    pub fn signals(&self, strategy: &Strategy) -> Vec<Signal> {
+        self.signals_in(strategy, 0..self.bars.len())
+    }
+
+    /// The candidates among `rows`. Earlier bars still count as history.
+    pub fn signals_in(&self, strategy: &Strategy, rows: Range<usize>) -> Vec<Signal> {
+        let mut signals = Vec::new();
+        if self.misfit(strategy).is_none() {
+            let end = rows.end.min(self.bars.len());
+            for start in (rows.start..end).step_by(BLOCK) {
+                signals.extend(self.block(strategy, start..end.min(start + BLOCK)));
+            }
+        }
+        signals
+    }
+
+    /// Why `strategy` does not apply to these bars at all.
+    pub(crate) fn misfit(&self, strategy: &Strategy) -> Option<WhyNot> {
+        if strategy.status == Status::Disabled {
+            Some(WhyNot::Disabled)
+        } else if strategy.timeframe != self.bars.timeframe() {
+            Some(WhyNot::Timeframe { needs: strategy.timeframe })
+        } else {
+            let symbol = self.instrument.symbol;
+            (!strategy.covers(&self.instrument)).then_some(WhyNot::Instrument { symbol })
+        }
+    }
+
+    fn block(&self, strategy: &Strategy, rows: Range<usize>) -> Vec<Signal> {
+        let mut signals = Vec::new();
+        if strategy.signal == SignalKind::Policy {
+            for inner in self.first_of_components(strategy, rows) {
+                let admitted = self.admitted(strategy, inner.side, vec![inner.row]);
+                let terms = self.terms(strategy, inner.side, &admitted).next();
+                let target = terms.and_then(|terms| terms.target(strategy).ok());
+                signals.extend(target.map(|target| Signal { target, ..inner }));
+            }
+            return signals;
+        }
+        for (side, fired) in self.fired(strategy, rows) {
+            let rows = self.admitted(strategy, side, fired);
+            let terms = rows.iter().zip(self.terms(strategy, side, &rows));
+            signals.reserve(rows.len());
+            signals
+                .extend(terms.filter_map(|(&row, terms)| terms.signal(strategy, row, side).ok()));
+        }
+        signals.sort_by_key(|signal| signal.row);
+        signals
+    }
+
+    /// On each row, the candidate of the first of a policy's strategies to have one.
+    pub(crate) fn first_of_components(&self, policy: &Strategy, rows: Range<usize>) -> Vec<Signal> {
+        let mut signals = Vec::new();
+        for (index, component) in (0..).zip(policy.components()) {
+            let own = self.signals_in(component, rows.clone()).into_iter();
+            signals.extend(own.map(|signal| Signal { component: Some(index), ..signal }));
+        }
+        signals.sort_by_key(|signal| signal.row);
+        signals.dedup_by_key(|signal| signal.row);
+        signals
+    }
+
+    /// The rows on which one side's rules hold and the other's do not.
+    pub(crate) fn fired(&self, strategy: &Strategy, rows: Range<usize>) -> [(Side, Vec<usize>); 2] {
+        let holding = |side| {
+            let select =
+                |rules: &Vec<_>| self.select_all(rules, &Rows::Span(rows.clone()), 0, true);
+            strategy.logic.rules.get(side).map(select).unwrap_or_default()
+        };
+        let (mut long, mut short) = (holding(Side::Buy), holding(Side::Sell));
+        let all_long = long.clone();
+        remove(&mut long, &short);
+        remove(&mut short, &all_long);
+        [(Side::Buy, long), (Side::Sell, short)]
+    }
+
+    /// Those of `rows` that pass the sessions, filters, regimes and trend rule.
+    fn admitted(&self, strategy: &Strategy, side: Side, mut rows: Vec<usize>) -> Vec<usize> {
+        if !strategy.sessions.is_empty() {
+            rows.retain(|&row| self.in_session(strategy, row));
+        }
+        if !strategy.logic.filters.is_empty() {
+            rows = self.select_all(&strategy.logic.filters, &Rows::Listed(&rows), 0, true);
+        }
+        if !strategy.regimes.is_empty() {
+            let regimes = LazyCell::new(|| Regimes::new(self));
+            rows.retain(|&row| {
+                regimes.at(row).is_some_and(|regime| regime.fits(&strategy.regimes))
+            });
+        }
+        if strategy.mtf == Mtf::Trend {
+            rows.retain(|&row| self.trend_allows(row, side));
+        }
+        rows
+    }
+
+    /// Sessions are tested at the bar's close. A daily bar has no time of day, so it always passes.
+    pub(crate) fn in_session(&self, strategy: &Strategy, row: usize) -> bool {
+        let within = |close| strategy.sessions.iter().any(|window| window.contains(close));
+        strategy.sessions.is_empty()
+            || !self.bars.timeframe().is_intraday()
+            || self.days().close(self.bars, row).is_some_and(within)
+    }
+
+    pub(crate) fn terms(
+        &self,
+        strategy: &Strategy,
+        side: Side,
+        rows: &[usize],
+    ) -> impl Iterator<Item = Terms> {
+        let column = |exprs: &Sides<Expr>| {
+            exprs
+                .get(side)
+                .filter(|_| !rows.is_empty())
+                .map(|e| self.values(e, &Rows::Listed(rows), 0))
+        };
+        let logic = &strategy.logic;
+        let price = logic.entry.as_ref().and_then(|entry| column(&entry.price));
+        let (stop, target) = (column(&logic.stop), column(&logic.target));
+        rows.iter().enumerate().map(move |(index, &row)| {
+            let [price, stop, target] = [&price, &stop, &target]
+                .map(|values| values.as_ref().map(|values| at(values, index)));
+            // A market order never reads the close, and fetching it is a cache miss.
+            let close = price.map_or(f64::NAN, |_| at(&self.bars.close, row));
+            Terms { close, price, stop, target }
+        })
+    }
+}
+
+impl Terms {
+    #[inline]
+    pub(crate) fn signal(
+        self,
+        strategy: &Strategy,
+        row: usize,
+        side: Side,
+    ) -> Result<Signal, WhyNot> {
+        let stop = self.stop.ok_or(WhyNot::StopByEye)?;
+        if !is_distance(stop) {
+            return Err(WhyNot::Stop { distance: known(stop) });
+        }
+        let entry = match strategy.logic.entry.as_ref().zip(self.price) {
+            None => Entry::Market,
+            Some((resting, price)) => {
+                let (valid_bars, ahead) =
+                    (resting.valid_bars, (price - self.close) * side.sign() as f64);
+                match resting.is_stop {
+                    true if is_distance(ahead) => Entry::Stop { price, valid_bars },
+                    false if price.is_finite() => Entry::Limit { price, valid_bars },
+                    _ => return Err(WhyNot::EntryPrice { price: known(price), close: self.close }),
+                }
+            }
+        };
+        Ok(Signal { row, side, entry, stop, target: self.target(strategy)?, component: None })
+    }
+
+    #[inline]
+    pub(crate) fn target(self, strategy: &Strategy) -> Result<Option<Target>, WhyNot> {
+        match self.target {
+            None => Ok(strategy.exit.target_r.map(Target::R)),
+            Some(points) if is_distance(points) => Ok(Some(Target::Points(points))),
+            Some(points) => Err(WhyNot::Target { distance: known(points) }),
+        }
+    }
+}
+
+#[inline]
+fn is_distance(points: f64) -> bool {
+    points > 0.0 && points.is_finite()
+}
