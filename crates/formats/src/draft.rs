@@ -29,6 +29,7 @@ impl Clock {
 /// A program whose exports have a shape of their own, and times that follow a known convention.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Platform {
+    Databento,
     NinjaTrader,
     TradeStation,
 }
@@ -38,10 +39,8 @@ impl Platform {
         (self == Self::NinjaTrader).then_some(Zone::UTC)
     }
 
-    pub(crate) fn stamp(self) -> Stamp {
-        match self {
-            Self::NinjaTrader | Self::TradeStation => Stamp::Close,
-        }
+    pub(crate) fn stamp(self) -> Option<Stamp> {
+        matches!(self, Self::NinjaTrader | Self::TradeStation).then_some(Stamp::Close)
     }
 }
 

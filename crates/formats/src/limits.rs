@@ -6,8 +6,12 @@ use crate::Error;
 pub const FILE_BYTES: u64 = 4 << 30;
 /// Bytes of a JSON file, and of what a gzip file or a workbook unpacks to.
 pub const UNPACKED_BYTES: u64 = 512 << 20;
-/// Rows of a Parquet file, where a few bytes can declare any number.
-pub const ROWS: usize = 100_000_000;
+/// Bytes of a line of text. One of up to twice this may pass.
+pub const LINE_BYTES: usize = 1 << 20;
+/// Rows times used columns of a Parquet file, where a few bytes can declare any number.
+pub const PARQUET_VALUES: usize = 300_000_000;
+/// Cells of a sheet, or values of JSON bars that are not all laid out alike.
+pub const CELLS: usize = 50_000_000;
 /// Columns of a table, or distinct keys of JSON bars.
 pub const COLUMNS: usize = 4096;
 /// Columns kept as fields, beyond time, prices, volume and order flow.

@@ -202,6 +202,9 @@ impl Layout {
         if volume.is_none() && free.find(&["up"]).and(free.find(&["down"])).is_some() {
             layout.platform = Some(Platform::TradeStation);
         }
+        if free.find(&["tsevent"]).and(free.find(&["rtype"])).is_some() {
+            layout.platform = Some(Platform::Databento);
+        }
         for (name, known) in FLOW {
             let flow = free.claim(known).map(|(column, _)| (column, Series::Field(name.into())));
             layout.series.extend(flow);

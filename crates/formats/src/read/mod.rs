@@ -1,25 +1,124 @@
 //! Turns a file of any kind into a draft.
 
+mod delimited;
 mod envelope;
+mod json;
 pub(crate) mod layout;
+mod packed;
+mod parquet;
 pub(crate) mod plain_csv;
 mod plain_json;
 pub(crate) mod scan;
+mod table;
 mod threads;
+mod workbook;
 
-use std::{io, path::Path};
+use std::{
+    fs::File,
+    io::{self, Read, Seek},
+    panic::{self, AssertUnwindSafe},
+    path::Path,
+};
 
-use crate::{Error, Options, draft::Draft};
+use self::packed::Zip;
+use crate::{Error, Options, draft::Draft, limits};
 
+/// Enough to hold a plain file's header and first row.
+const START_BYTES: u64 = 4096;
+
+const GZIP: &[u8] = b"\x1f\x8b";
+const ZIP: &[u8] = b"PK\x03\x04";
+const PARQUET: &[u8] = b"PAR1";
+const OLD_EXCEL: &[u8] = b"\xd0\xcf\x11\xe0";
+
+/// Plain CSV and Parquet, the kinds that large files are, go from the disk straight into columns.
 pub(crate) fn file(path: &Path, options: &Options) -> Result<Draft, Error> {
-    bytes(&std::fs::read(path)?, options)
+    let mut file = File::open(path)?;
+    let metadata = file.metadata()?;
+    let (mut content, mut limit) = (Vec::new(), limits::UNPACKED_BYTES);
+    // A pipe has no length, and can be read only once.
+    if metadata.is_file() {
+        limit = limits::FILE_BYTES;
+        limits::check_bytes("the file", metadata.len(), limit)?;
+        let mut start = Vec::with_capacity(START_BYTES as usize);
+        (&file).take(START_BYTES).read_to_end(&mut start)?;
+        if start.starts_with(PARQUET) {
+            let source = parquet::Positioned::new(file, metadata.len());
+            return contained("Parquet", || parquet::read(source, options));
+        }
+        if let Some(draft) = plain_csv::read(&start, &file, metadata.len() as usize) {
+            return Ok(draft);
+        }
+        file.rewind()?;
+        content.reserve_exact(metadata.len() as usize + 1);
+    }
+    file.take(limit + 1).read_to_end(&mut content)?;
+    limits::check_bytes("the file", content.len() as u64, limit)?;
+    bytes(&content, options)
 }
 
 pub(crate) fn bytes(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
-    text(bytes, options)
+    let (plain, packing) = if bytes.starts_with(GZIP) {
+        (packed::gunzip(bytes)?, "gzipped")
+    } else if bytes.starts_with(ZIP)
+        && let Zip::File(plain) = packed::unzip(bytes)?
+    {
+        (plain, "zipped")
+    } else {
+        return unpacked(bytes, options);
+    };
+    if plain.starts_with(GZIP)
+        || plain.starts_with(ZIP) && !matches!(packed::unzip(&plain)?, Zip::Workbook)
+    {
+        return Err(Error::damaged("bars", "it is compressed twice; unpack it once"));
+    }
+    let draft = unpacked(&plain, options)?;
+    Ok(Draft { format: format!("{packing} {}", draft.format), ..draft })
 }
 
-pub(crate) fn text(bytes: &[u8], _options: &Options) -> Result<Draft, Error> {
-    let plain = plain_csv::read(bytes, io::empty(), bytes.len());
-    plain.or_else(|| plain_json::read(bytes)).ok_or(Error::damaged("bars", "not plain CSV or JSON"))
+fn unpacked(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
+    if bytes.starts_with(PARQUET) {
+        contained("Parquet", || parquet::read(bytes::Bytes::copy_from_slice(bytes), options))
+    } else if bytes.starts_with(ZIP) || bytes.starts_with(OLD_EXCEL) {
+        contained("a workbook", || workbook::read(bytes, options))
+    } else {
+        text(bytes, options)
+    }
+}
+
+pub(crate) fn text(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
+    if is_json(bytes)
+        && bytes.len() as u64 <= limits::UNPACKED_BYTES
+        && let Some(draft) = plain_json::read(bytes)
+    {
+        return Ok(draft);
+    }
+    if !is_json(bytes)
+        && let Some(draft) = plain_csv::read(bytes, io::empty(), bytes.len())
+    {
+        return Ok(draft);
+    }
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    match text.trim_start() {
+        "" => Err(Error::Empty),
+        start if is_json(start.as_bytes()) => json::read(&text, options),
+        _ => delimited::read(&text, options),
+    }
+}
+
+/// A header may start with `[Date]`, so one bracket is not enough.
+fn is_json(bytes: &[u8]) -> bool {
+    match bytes.trim_ascii_start() {
+        [b'[', rest @ ..] => matches!(rest.trim_ascii_start(), [] | [b'{' | b'[' | b']', ..]),
+        start => start.starts_with(b"{"),
+    }
+}
+
+/// The libraries for binary formats panic on some damaged files, which must not end a server.
+fn contained(
+    format: &'static str,
+    read: impl FnOnce() -> Result<Draft, Error>,
+) -> Result<Draft, Error> {
+    panic::catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(Error::damaged(format, "the file is damaged; export it again")))
 }

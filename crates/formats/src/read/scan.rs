@@ -51,16 +51,23 @@ pub(crate) fn midnight(year: i64, month: i64, day: i64) -> Option<i64> {
     Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() * 1000)
 }
 
-/// Milliseconds, from a count of seconds, milliseconds, microseconds or nanoseconds since 1970.
-/// The size tells which, for any time from March 1973 to 2286.
-pub(crate) fn epoch(count: i64) -> Option<i64> {
-    match count.checked_ilog10()? {
-        8..=9 => Some(count * 1000),
-        11..=12 => Some(count),
-        14..=15 => Some(count / 1000),
-        17..=18 => Some(count / 1_000_000),
-        _ => None,
-    }
+/// Whether a time is within the years that [`midnight`] takes.
+#[inline]
+pub(crate) fn is_plausible(millis: i64) -> bool {
+    (-98_615 * DAY..120_530 * DAY).contains(&millis)
+}
+
+/// The nearest millisecond to a count of seconds, milliseconds, microseconds or nanoseconds since
+/// 1970. Its size tells which, for any time from March 1973 to 2286.
+pub(crate) fn epoch(count: f64) -> Option<i64> {
+    let millis = match (count as i64).checked_ilog10()? {
+        8..=9 => count * 1e3,
+        11..=12 => count,
+        14..=15 => count / 1e3,
+        17..=18 => count / 1e6,
+        _ => return None,
+    };
+    Some((millis + 0.5) as i64)
 }
 
 #[inline(always)]
@@ -135,5 +142,8 @@ pub(crate) fn offset(behind: bool, hours: i64, minutes: i64) -> Option<i64> {
 fn whole_epoch(input: &mut &[u8]) -> Option<i64> {
     let mut count = 0;
     let length = digits(input, &mut count);
-    matches!(length, 10 | 13 | 16 | 19).then(|| epoch(count.try_into().ok()?))?
+    let count = i64::try_from(count).ok().filter(|count| {
+        matches!(length, 10 | 13 | 16 | 19) && count.checked_ilog10() == Some(length as u32 - 1)
+    })?;
+    epoch(count as f64)
 }

@@ -15,8 +15,8 @@ pub(super) fn place(
 ) -> Result<Stamp, Error> {
     let (mut zone, mut stamp) = (options.zone.clone(), options.stamp);
     if let Some(platform) = draft.platform {
-        if stamp.is_none() {
-            stamp = Some(platform.stamp());
+        if stamp.is_none() && platform.stamp().is_some() {
+            stamp = platform.stamp();
             draft.notes.push(format!(
                 "Took each time for its bar's close, as {platform:?} writes it; --stamp overrides."
             ));

@@ -8,6 +8,7 @@ mod instants;
 mod order;
 mod spacing;
 pub(crate) mod symbols;
+mod units;
 
 use checkrein_market::{Bars, Timeframe};
 
@@ -30,6 +31,7 @@ pub(crate) fn settle(mut draft: Draft, options: &Options) -> Result<Import, Erro
     // Before one symbol is picked, since a thinly traded one has too few bars to tell by.
     let timeframe = timeframe(&mut draft)?;
     symbols::pick(&mut draft, options)?;
+    units::normalise(&mut draft);
     let was_rising = order::is_rising(&draft);
     if !was_rising {
         order::oldest_first(&mut draft);

@@ -51,15 +51,25 @@ pub(crate) fn named(names: &[String], wanted: Option<&str>) -> Result<usize, Err
 /// Leaves only the rows of the symbol that `options` names.
 pub(super) fn pick(draft: &mut Draft, options: &Options) -> Result<(), Error> {
     let count = draft.symbols.len();
+    let wanted = options.symbol.as_deref();
     if count < 2 {
+        if let Some((own, wanted)) = draft.symbols.first().zip(wanted)
+            && !own.is_empty()
+            && family(own, &options.catalog) != family(wanted, &options.catalog)
+        {
+            let (own, wanted) = (printable(own, 30), printable(wanted, 30));
+            draft.notes.push(format!("Used the bars of {own} for {wanted}."));
+        }
         return Ok(());
     }
-    let wanted = options.symbol.as_deref();
     let (rows, kept) = match named(&draft.symbols, wanted) {
         Ok(index) => {
             let rows = (0..).zip(&draft.symbol_of_row).filter(|&(_, &symbol)| symbol == index);
             let name = draft.symbols.get(index).map(|name| printable(name, 30));
             (rows.map(|(row, _)| row).collect(), name.unwrap_or_default())
+        }
+        Err(_) if is_continuous(draft) => {
+            ((0..draft.len()).collect(), "every contract in turn".to_owned())
         }
         Err(error) => wanted.and_then(|root| front_months(draft, root, options)).ok_or(error)?,
     };
@@ -67,6 +77,22 @@ pub(super) fn pick(draft: &mut Draft, options: &Options) -> Result<(), Error> {
     draft.keep(&rows);
     draft.symbols.clear();
     Ok(())
+}
+
+/// A name that a future's contracts and its micro share.
+fn family(name: &str, catalog: &Catalog) -> String {
+    let root = instrument(name, catalog).map(|known| known.micro_of.unwrap_or(known.symbol));
+    root.map_or_else(|| bare(name), |root| root.to_string())
+}
+
+/// Whether the symbols are contracts of one future that follow each other, as in a rolled series.
+fn is_continuous(draft: &Draft) -> bool {
+    let root = |name: &String| contract(&bare(name)).map(|(root, _, _)| root.to_owned());
+    let first = draft.symbols.first().and_then(root);
+    first.is_some()
+        && draft.symbols.iter().all(|name| root(name) == first)
+        && draft.symbol_of_row.is_sorted()
+        && super::order::is_rising(draft)
 }
 
 /// The rows of whichever contract a future's bare `root` meant on each day.

@@ -1,0 +1,55 @@
+//! Unpacks gzip and zip files, never to more than the limit, whatever size they declare.
+
+use std::io::{self, Cursor, Read, Write};
+
+use crate::{Error, limits};
+
+pub(crate) enum Zip {
+    Workbook,
+    /// The one file that it held.
+    File(Vec<u8>),
+}
+
+/// Copies no more than `room` bytes, and takes them from it.
+fn unpack(packed: impl Read, to: &mut impl Write, room: &mut u64) -> Result<(), Error> {
+    let copied = io::copy(&mut packed.take(*room + 1), to);
+    let copied = copied.map_err(|why| Error::damaged("a compressed file", why))?;
+    let total = limits::UNPACKED_BYTES - *room + copied;
+    limits::check_bytes("the unpacked file", total, limits::UNPACKED_BYTES)?;
+    *room -= copied;
+    Ok(())
+}
+
+pub(crate) fn gunzip(bytes: &[u8]) -> Result<Vec<u8>, Error> {
+    let mut plain = Vec::new();
+    unpack(flate2::bufread::MultiGzDecoder::new(bytes), &mut plain, &mut {
+        limits::UNPACKED_BYTES
+    })?;
+    Ok(plain)
+}
+
+pub(crate) fn unzip(bytes: &[u8]) -> Result<Zip, Error> {
+    let damaged = |why| Error::damaged("a zip file or workbook", why);
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut room = limits::UNPACKED_BYTES;
+    let (mut is_workbook, mut files) = (false, Vec::new());
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(damaged)?;
+        let name = entry.name_raw();
+        is_workbook |= name == b"[Content_Types].xml" || name == b"content.xml";
+        if entry.is_file() && !name.starts_with(b"__MACOSX/") {
+            files.push(index);
+        }
+        // The workbook reader has no limit of its own, so everything is measured first.
+        unpack(entry, &mut io::sink(), &mut room)?;
+    }
+    match *files.as_slice() {
+        _ if is_workbook => Ok(Zip::Workbook),
+        [index] => {
+            let mut plain = Vec::new();
+            archive.by_index(index).map_err(damaged)?.read_to_end(&mut plain)?;
+            Ok(Zip::File(plain))
+        }
+        _ => Err(Error::damaged("bars", "a zip file must hold one file; unpack it and give that")),
+    }
+}
