@@ -5,7 +5,7 @@ use std::fmt;
 use checkrein_market::{Contract, Price, Side, StrategyName};
 use serde::{Deserialize, Serialize};
 
-use crate::{OrderId, TicketId};
+use crate::{OrderId, Position, TicketId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,10 +27,30 @@ pub enum Action {
         keep: u32,
         reason: ExitReason,
     },
+    /// Sheds `size` more units than any close under way. It can never become an entry.
+    Reduce {
+        contract: Contract,
+        size: u32,
+    },
     /// Sends the entry of a ticket that the owner has approved.
     Redeem {
         ticket: TicketId,
     },
+}
+
+impl Action {
+    /// Whether it asks for a market exit from `position`.
+    pub fn reduces(&self, position: &Position) -> bool {
+        match *self {
+            Self::Place(Proposal { contract, side, kind: OrderKind::Market, .. }) => {
+                contract == position.lot.contract && side != position.side()
+            }
+            Self::Close { contract, .. } | Self::Reduce { contract, .. } => {
+                contract == position.lot.contract
+            }
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -213,6 +233,7 @@ impl fmt::Display for Action {
             Self::Close { contract, keep, reason } => {
                 write!(f, "reduce {contract} to {keep} ({reason})")
             }
+            Self::Reduce { contract, size } => write!(f, "reduce {contract} by {size}"),
             Self::Redeem { ticket } => write!(f, "send ticket {ticket}"),
         }
     }

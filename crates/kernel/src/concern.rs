@@ -90,7 +90,9 @@ pub fn concerns(state: &State, facts: &Facts, mandate: &Mandate) -> Vec<Concern>
     concerns.extend(stale.map(|market| Concern::StaleFeed(market.contract)));
     let unknown = state.orders.iter().filter(|order| order.is_unknown() && !order.held);
     concerns.extend(unknown.map(|order| Concern::OrderUnknown(order.id)));
-    concerns.extend(facts.mismatch(state).map(|(contract, _)| Concern::PositionMismatch(contract)));
+    concerns.extend(
+        facts.broker.mismatch(state).map(|(contract, _)| Concern::PositionMismatch(contract)),
+    );
     for position in &state.positions {
         let (contract, cover) =
             (position.lot.contract, Cover::of(Gate { state, facts, mandate }, position));

@@ -38,15 +38,6 @@ impl Facts {
         self.markets.iter().find(|market| market.contract == contract)
     }
 
-    /// The first contract of which the broker holds another quantity than the fills explain.
-    #[inline]
-    pub fn mismatch(&self, state: &State) -> Option<(Contract, Option<i64>)> {
-        let listed = self.broker.positions.as_ref()?.iter().map(|position| position.contract);
-        let contracts = listed.chain(state.lots().map(|lot| lot.contract));
-        let mut held = contracts.map(|contract| (contract, self.broker.size(contract)));
-        held.find(|&(contract, size)| size != Some(state.net_size(contract)))
-    }
-
     /// Whether the broker names a quantity of `contract` that the fills do not explain.
     #[inline]
     pub(crate) fn disputes(&self, state: &State, contract: Contract) -> bool {
@@ -60,6 +51,7 @@ impl Facts {
 pub enum Source {
     Ledger,
     Mandate,
+    Broker,
     Positions,
     Orders,
     Balance,
@@ -71,6 +63,7 @@ impl fmt::Display for Source {
         f.write_str(match self {
             Self::Ledger => "the ledger",
             Self::Mandate => "the mandate",
+            Self::Broker => "the broker",
             Self::Positions => "the broker's position list",
             Self::Orders => "the broker's order list",
             Self::Balance => "the account's balance",
@@ -92,6 +85,15 @@ pub struct BrokerFacts {
 }
 
 impl BrokerFacts {
+    /// The first contract of which the broker holds another quantity than the fills explain.
+    #[inline]
+    pub fn mismatch(&self, state: &State) -> Option<(Contract, Option<i64>)> {
+        let listed = self.positions.as_ref()?.iter().map(|position| position.contract);
+        let contracts = listed.chain(state.lots().map(|lot| lot.contract));
+        let mut held = contracts.map(|contract| (contract, self.size(contract)));
+        held.find(|&(contract, size)| size != Some(state.net_size(contract)))
+    }
+
     #[inline]
     pub fn size(&self, contract: Contract) -> Option<i64> {
         let row = self.positions.as_ref()?.iter().find(|position| position.contract == contract);

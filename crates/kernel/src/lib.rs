@@ -31,7 +31,7 @@ mod ticket;
 mod trail;
 
 pub use action::{Action, Bracket, ExitReason, Level, OrderKind, Proposal, TimeInForce};
-pub use admit::{Admitted, Verdict, admit, largest_size};
+pub use admit::{Admitted, CLOCK_TOLERANCE, Verdict, admit, largest_size};
 pub use apply::apply;
 pub use concern::{Concern, concerns};
 pub use duties::{Duty, duties, new_day};
@@ -53,3 +53,7 @@ pub use refusal::{Refusal, RefusalKind};
 pub use state::{Day, State};
 pub use ticket::{Ticket, TicketEnding, TicketId};
 pub use trail::{ExitRules, Progress, Trail};
+
+/// The version of this kernel's behaviour. Raise it when the same inputs give another verdict,
+/// state or duty: it is part of the harness's identity, and outdates every snapshot.
+pub const SEMANTICS: u32 = 1;

@@ -108,7 +108,7 @@ impl Order {
     }
 
     /// Whether the order may never have reached the broker.
-    pub(crate) fn may_not_exist(&self) -> bool {
+    pub fn may_not_exist(&self) -> bool {
         self.pending.is_some_and(|pending| !pending.accepted && pending.expect == Expect::Listed)
     }
 

@@ -100,7 +100,8 @@ impl Position {
         }
     }
 
-    pub(crate) fn is_accidental(&self) -> bool {
+    /// Whether an exit that overshot opened it.
+    pub fn is_accidental(&self) -> bool {
         self.closing.is_some_and(|closing| closing.reason == ExitReason::Repair)
     }
 }

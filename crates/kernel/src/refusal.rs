@@ -86,6 +86,9 @@ refusals! {
         "Stop for the day.";
 
     // The order itself.
+    "request_id_reused": RequestIdReused
+        => "this requestId was used for a different order",
+        "Give each new order a new requestId, and repeat one only to retry.";
     "symbol_not_allowed": SymbolNotAllowed { symbol: Symbol }
         => "{symbol} is not among this account's instruments",
         "Trade a symbol that `list_accounts` shows.";

@@ -125,6 +125,14 @@ impl State {
         !self.orders.is_empty() || self.trading_lots().next().is_some()
     }
 
+    /// Whether `id` has been given out or heard of.
+    pub fn has_issued(&self, id: OrderId) -> bool {
+        match id.block() {
+            block @ ..OrderId::FIRST_UNRECORDED_BLOCK => block < self.next_block,
+            block => block < self.next_unrecorded_block,
+        }
+    }
+
     pub fn is_armed(&self, now: Time) -> bool {
         self.armed_until.is_some_and(|until| now < until)
     }

@@ -121,6 +121,36 @@ fn split_digest<'a>(text: &'a [u8], key: &[u8], closing: &[u8]) -> Option<(&'a [
     Some((before.strip_suffix(key)?, digest))
 }
 
+/// The first record that starts at or after `offset`, unchecked, and the head that it ends.
+pub(crate) fn line_from<R: DeserializeOwned>(
+    disk: &dyn Disk,
+    path: &Path,
+    offset: u64,
+) -> Result<Option<(Head, R)>, FileError> {
+    #[derive(Deserialize)]
+    struct Frame {
+        seq: u64,
+        hash: Digest,
+    }
+
+    // Reading from the byte before finds a line that starts at `offset` itself.
+    let from = offset.saturating_sub(1);
+    for limit in [8 << 10, LONGEST_LINE] {
+        let chunk = disk.read_at(path, from, limit).map_err(FileError::at(path))?;
+        let mut ends = memchr::memchr_iter(b'\n', &chunk).map(|newline| newline + 1);
+        let start = if offset == 0 { Some(0) } else { ends.next() };
+        if let Some((start, end)) = start.zip(ends.next()) {
+            let json = chunk.get(start..end).unwrap_or_default();
+            let head = |Frame { seq, hash }| Head { lines: seq, offset: from + end as u64, hash };
+            return Ok(serde_json::from_slice(json)
+                .ok()
+                .map(head)
+                .zip(serde_json::from_slice(json).ok()));
+        }
+    }
+    Ok(None)
+}
+
 /// Checks and visits the lines after `head`, moving `head` past each one that `visit` accepts.
 ///
 /// Returns the bytes after the last newline, which a crash may have left.

@@ -17,7 +17,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Damage, Digest, Disk, Durability, Fault, FileError, Head, Line, Lock, Stat,
-    chain::walk,
+    chain::{line_from, walk},
     snapshot::{self, Seal},
 };
 
@@ -189,6 +189,20 @@ impl<F: Fold> Log<F> {
         let mut head = from;
         let fragment = walk(&*self.disk, &self.path, &mut head, visit)?;
         Ok(Verified { head, torn: !fragment.is_empty() })
+    }
+
+    /// The head after the last record that `is_earlier`, which must hold for a prefix of the log.
+    /// It bisects the file, so it reads little however long the log is.
+    pub fn seek(&self, is_earlier: impl Fn(u64, &F::Record) -> bool) -> Result<Head, LogError> {
+        let (mut earlier, mut end) = (Head::default(), self.stat()?.len);
+        while earlier.offset < end {
+            let middle = earlier.offset + (end - earlier.offset) / 2;
+            match line_from(&*self.disk, &self.path, middle)? {
+                Some((head, record)) if is_earlier(head.lines, &record) => earlier = head,
+                _ => end = middle,
+            }
+        }
+        Ok(earlier)
     }
 
     /// Reads the whole log, trusting no cache, and hands each record to `visit` with its line.

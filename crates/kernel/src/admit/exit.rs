@@ -5,6 +5,7 @@ use checkrein_market::{Contract, Price};
 use super::{Gate, require, terms::check_tick};
 use crate::{
     Closing, ExitReason, Intent, Order, OrderId, OrderKind, Position, Proposal, Refusal, Request,
+    Source,
     cover::{Cover, Step},
 };
 
@@ -17,17 +18,21 @@ impl Gate<'_> {
         let Proposal { contract, size, kind, .. } = *proposal;
         require(proposal.bracket.is_empty(), || Refusal::ExitWithBracket)?;
         require(size > 0, || Refusal::ZeroSize)?;
-        let cover = Cover::of(self, position);
         if kind == OrderKind::Market {
-            let available = cover.staying();
-            let keep =
-                available.checked_sub(size).ok_or(Refusal::ExitTooLarge { size, available })?;
-            return self.close(contract, keep, ExitReason::Agent);
+            return self.reduce(contract, size);
         }
+        let cover = Cover::of(self, position);
         let available = cover.room_for(kind);
         require(size <= available, || Refusal::ExitTooLarge { size, available })?;
         self.check_exit_price(position, position.stop, kind)?;
         Ok(plain(cover.exit_order(size, kind)))
+    }
+
+    pub(super) fn reduce(self, contract: Contract, size: u32) -> Result<Intent, Refusal> {
+        let available = Cover::of(self, self.our_position(contract)?).staying();
+        require(size > 0, || Refusal::ZeroSize)?;
+        let keep = available.checked_sub(size).ok_or(Refusal::ExitTooLarge { size, available })?;
+        self.close(contract, keep, ExitReason::Agent)
     }
 
     /// Admits the next step of a close. The duties ask for the others.
@@ -37,11 +42,7 @@ impl Gate<'_> {
         keep: u32,
         reason: ExitReason,
     ) -> Result<Intent, Refusal> {
-        let position =
-            self.state.position(contract).ok_or(match self.state.owners_lot(contract) {
-                Some(_) => Refusal::OwnersPosition { contract },
-                None => Refusal::NoPosition { contract },
-            })?;
+        let position = self.our_position(contract)?;
         // Taking the stop away while no exit can fill would leave the position bare.
         let is_open =
             self.facts.market(contract).is_some_and(|market| market.is_open(self.facts.now));
@@ -53,6 +54,12 @@ impl Gate<'_> {
             ..under_way.unwrap_or(Closing { keep, reason, paused_until: None })
         };
         match Cover::of(self, position).next_step(closing.keep) {
+            // Without the order list, a stop could be taken away but never seen to be gone.
+            Step::Send(Request::Cancel { .. } | Request::Amend { .. })
+                if self.facts.broker.foreign_orders.is_none() =>
+            {
+                Err(Refusal::Unreadable { source: Source::Orders })
+            }
             Step::Send(request) => Ok(Intent { request, terms: None, closing: Some(closing) }),
             Step::Wait => Err(Refusal::PositionClosing { contract }),
             Step::Unconfirmed => Err(Refusal::PositionUnconfirmed { contract }),
@@ -104,6 +111,13 @@ impl Gate<'_> {
         let size = size.unwrap_or(order.size);
         require(size > order.filled, || Refusal::ZeroSize)?;
         Ok((size, price.map_or(order.kind, |price| order.kind.at(price))))
+    }
+
+    fn our_position(&self, contract: Contract) -> Result<&Position, Refusal> {
+        self.state.position(contract).ok_or(match self.state.owners_lot(contract) {
+            Some(_) => Refusal::OwnersPosition { contract },
+            None => Refusal::NoPosition { contract },
+        })
     }
 
     fn position_reduced_by(&self, order: &Order) -> Option<&Position> {

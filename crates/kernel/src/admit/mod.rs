@@ -12,7 +12,7 @@ mod terms;
 use checkrein_market::{Duration, Time};
 
 pub use self::entry::largest_size;
-pub(crate) use self::sight::CLOCK_TOLERANCE;
+pub use self::sight::CLOCK_TOLERANCE;
 use crate::{Action, Facts, Intent, Mandate, OrderId, Refusal, Request, State, Ticket};
 
 /// An intent older than this is not sent, because the facts that admitted it have aged.
@@ -67,6 +67,7 @@ pub fn admit(state: &State, facts: &Facts, mandate: &Mandate, action: &Action) -
         },
         Action::Cancel { order } => gate.cancel(order),
         Action::Close { contract, keep, reason } => gate.close(contract, keep, reason),
+        Action::Reduce { contract, size } => gate.reduce(contract, size),
         Action::Redeem { ticket } => return gate.redeem(ticket),
     };
     decided.map_or_else(Verdict::from, |intent| gate.pass(intent, Time::MAX))

@@ -6,7 +6,7 @@ use super::{Refusals, entry::Entry, require};
 use crate::{Expect, Order, Refusal, Source, hours};
 
 /// How far two clocks may differ before neither is trusted.
-pub(crate) const CLOCK_TOLERANCE: Duration = Duration::minutes(1);
+pub const CLOCK_TOLERANCE: Duration = Duration::minutes(1);
 
 #[inline]
 pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
@@ -58,7 +58,7 @@ fn check_outcomes(entry: &Entry<'_>) -> Result<(), Refusal> {
 
 #[inline]
 fn check_positions(entry: &Entry<'_>) -> Result<(), Refusal> {
-    match entry.facts.mismatch(entry.state) {
+    match entry.facts.broker.mismatch(entry.state) {
         Some((contract, Some(brokers))) => Err(Refusal::PositionMismatch {
             contract,
             ours: entry.state.net_size(contract),

@@ -144,7 +144,7 @@ impl State {
 
     #[inline]
     pub(super) fn end(&mut self, id: OrderId, how: Ending) {
-        let Some(order) = self.order(id) else { return };
+        let Some(order) = self.order(id) else { return self.retire_id(id) };
         let (contract, is_stop, is_market) =
             (order.contract, order.is_stop_loss(), order.kind == OrderKind::Market);
         // Legs that never came alive go with their entry. Live ones wait for the broker's word.

@@ -1,6 +1,6 @@
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
-use checkrein_store::{Digest, Fault, FileSystem, Fold, Log, LogError};
+use checkrein_store::{Digest, Fault, FileSystem, Fold, Head, Log, LogError};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -195,4 +195,16 @@ fn a_held_lock_is_reported_and_not_waited_on_for_ever() {
 
     drop(held);
     assert!(fixture.open().lock(Duration::ZERO).is_ok());
+}
+
+#[test]
+fn seeking_finds_the_head_before_any_record() {
+    let fixture = Fixture::of(50);
+    let log = fixture.open();
+    let mut heads = vec![Head::default()];
+    log.replay(|line, _| heads.push(line.head)).unwrap();
+
+    for (first, head) in (1..).zip(heads) {
+        assert_eq!(log.seek(|_, add| add.amount < first).unwrap(), head);
+    }
 }

@@ -1,0 +1,13 @@
+//! The outside world of a turn: the broker, its prices and the clock.
+
+mod broker;
+mod clock;
+mod feed;
+mod paper;
+mod tapes;
+
+pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report};
+pub use clock::{Clock, SimClock, SystemClock};
+pub use feed::{Feed, FeedError};
+pub use paper::Paper;
+pub use tapes::Tapes;

@@ -1,0 +1,210 @@
+//! A feed over a folder of bars files named like `MNQ-1m.csv`, one for each symbol.
+//!
+//! A future's file is its continuous front month, so no other month has a price.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use checkrein_formats::{Fields, Tape, write_csv};
+use checkrein_kernel::Quote;
+use checkrein_market::{Bars, Contract, Duration, Instrument, Price, Symbol, Time, Timeframe};
+use checkrein_store::{Durability, FileError, Home, Realm};
+
+use crate::{Feed, FeedError};
+
+#[derive(Debug)]
+pub struct Tapes {
+    home: Home,
+    /// A simulated home's files never change, so they stay open. A real home's are opened afresh.
+    open: Mutex<BTreeMap<Symbol, Arc<Source>>>,
+}
+
+#[derive(Debug)]
+struct Source {
+    path: PathBuf,
+    timeframe: Timeframe,
+    tape: Tape,
+    /// The whole file, for work that is about to walk through it.
+    loaded: Option<Arc<Bars>>,
+}
+
+impl Source {
+    fn read(
+        &self,
+        read: impl FnOnce(&Tape) -> Result<Bars, checkrein_formats::Error>,
+    ) -> Result<Bars, FeedError> {
+        read(&self.tape).map_err(|cause| FeedError::Unreadable { path: self.path.clone(), cause })
+    }
+
+    fn between(&self, from: Time, to: Time) -> Result<Bars, FeedError> {
+        match &self.loaded {
+            Some(bars) => Ok(bars.slice(rows_before(bars, from)..rows_before(bars, to))),
+            None => self.read(|tape| tape.between(from, to)),
+        }
+    }
+
+    fn before(&self, time: Time, count: usize) -> Result<Bars, FeedError> {
+        match &self.loaded {
+            Some(bars) => {
+                Ok(bars
+                    .slice(rows_before(bars, time).saturating_sub(count)..rows_before(bars, time)))
+            }
+            None => self.read(|tape| tape.before(time, count)),
+        }
+    }
+}
+
+fn rows_before(bars: &Bars, time: Time) -> usize {
+    bars.time.partition_point(|&stamp| stamp < time)
+}
+
+impl Tapes {
+    pub fn new(home: Home) -> Self {
+        Self { home, open: Mutex::default() }
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        match self.home.realm() {
+            Realm::Real => self.home.bars(),
+            Realm::Simulated => self.home.simulation(),
+        }
+    }
+
+    pub fn store(&self, symbol: Symbol, bars: &Bars) -> Result<(), FileError> {
+        let path = self.folder().join(format!("{symbol}-{}.csv", bars.timeframe()));
+        let mut text = Vec::new();
+        let written = write_csv(&mut text, bars, Fields::Keep);
+        written
+            .and_then(|()| self.home.disk().replace(&path, &text, Durability::Synced))
+            .map_err(FileError::at(&path))
+    }
+
+    /// Each symbol that has a file, with its finest timeframe.
+    pub fn symbols(&self) -> BTreeMap<Symbol, Timeframe> {
+        let names = fs::read_dir(self.folder())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        let mut symbols = BTreeMap::new();
+        for name in names {
+            let parts = name.to_str().and_then(|name| name.strip_suffix(".csv")?.split_once('-'));
+            if let Some((Ok(symbol), Ok(timeframe))) =
+                parts.map(|(symbol, timeframe)| (symbol.parse(), timeframe.parse()))
+            {
+                let finest: &mut Timeframe = symbols.entry(symbol).or_insert(timeframe);
+                *finest = timeframe.min(*finest);
+            }
+        }
+        symbols
+    }
+
+    /// Every bar of `symbol`, those after the clock included. Later lookups are served from memory.
+    pub fn load(&self, symbol: Symbol) -> Result<Arc<Bars>, FeedError> {
+        if let Some(bars) = &self.source(symbol)?.loaded {
+            return Ok(bars.clone());
+        }
+        let source = self.open_file(symbol)?;
+        let bars = Arc::new(source.between(Time::MIN, Time::MAX)?);
+        self.keep(symbol, Source { loaded: Some(bars.clone()), ..source });
+        Ok(bars)
+    }
+
+    /// The last `count` bars of `timeframe` that have closed by `now`, or as many as there are.
+    pub fn history(
+        &self,
+        instrument: &Instrument,
+        timeframe: Timeframe,
+        count: usize,
+        now: Time,
+    ) -> Result<Bars, FeedError> {
+        let source = self.source(instrument.symbol)?;
+        let ratio = timeframe.duration().millis() / source.timeframe.duration().millis();
+        // One more at each end: the last may be forming, and the first cut short by the window.
+        let wanted = count.saturating_add(2).saturating_mul(ratio.max(1) as usize);
+        let bars = closed(&source.before(now, wanted)?, instrument, timeframe, now)?;
+        Ok(bars.slice(bars.len().saturating_sub(count)..bars.len()))
+    }
+
+    fn source(&self, symbol: Symbol) -> Result<Arc<Source>, FeedError> {
+        let kept = self.open.lock().unwrap_or_else(PoisonError::into_inner).get(&symbol).cloned();
+        kept.map_or_else(|| Ok(self.keep(symbol, self.open_file(symbol)?)), Ok)
+    }
+
+    fn keep(&self, symbol: Symbol, source: Source) -> Arc<Source> {
+        let source = Arc::new(source);
+        if self.home.realm() == Realm::Simulated {
+            self.open.lock().unwrap_or_else(PoisonError::into_inner).insert(symbol, source.clone());
+        }
+        source
+    }
+
+    fn open_file(&self, symbol: Symbol) -> Result<Source, FeedError> {
+        let symbols = self.symbols();
+        let known = || symbols.keys().take(20).map(Symbol::as_str).collect::<Vec<_>>().join(", ");
+        let &timeframe =
+            symbols.get(&symbol).ok_or_else(|| FeedError::NoBars { symbol, known: known() })?;
+        let path = self.folder().join(format!("{symbol}-{timeframe}.csv"));
+        match Tape::open(&path, timeframe) {
+            Ok(tape) => Ok(Source { path, timeframe, tape, loaded: None }),
+            Err(cause) => Err(FeedError::Unreadable { path, cause }),
+        }
+    }
+}
+
+/// `bars` in `timeframe`, as far as they are whole.
+fn closed(
+    bars: &Bars,
+    instrument: &Instrument,
+    timeframe: Timeframe,
+    now: Time,
+) -> Result<Bars, FeedError> {
+    let bars = bars.resample(timeframe, instrument.calendar)?;
+    Ok(bars.slice(0..bars.closed_by(now, instrument.calendar)))
+}
+
+impl Feed for Tapes {
+    /// The last close, as old as its bar.
+    fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
+        let source =
+            self.source(instrument.symbol).ok().filter(|_| instrument.front(now) == contract)?;
+        let intraday = source.timeframe.is_intraday();
+        // A daily bar of a future opens the evening before its date.
+        let horizon = if intraday { now } else { now + Duration::hours(24) };
+        let bars = source.before(horizon, 3).ok()?;
+        let span =
+            |row: usize| Some(instrument.calendar.bar_span(*bars.time.get(row)?, source.timeframe));
+        let closed = bars.closed_by(now, instrument.calendar);
+        let forming = span(closed)
+            .filter(|&(opens, _)| opens <= now && self.home.realm() == Realm::Simulated);
+        let last = closed.checked_sub(1);
+        let (price, at) = match (forming, last.and_then(span)) {
+            // Daily bars have no closed bar within a session, but its opening price is known.
+            (Some(_), _) if !intraday => (bars.open.get(closed)?, now),
+            // A simulated feed has not stalled just because its clock stands inside a bar.
+            (Some((opens, _)), Some((_, closes))) if opens == closes => {
+                (bars.close.get(last?)?, now)
+            }
+            (_, last_span) => (bars.close.get(last?)?, last_span?.1),
+        };
+        Some(Quote::last(Price::from_f64(*price)?, at))
+    }
+
+    fn bars(
+        &self,
+        instrument: &Instrument,
+        timeframe: Option<Timeframe>,
+        from: Time,
+        now: Time,
+    ) -> Result<Bars, FeedError> {
+        let source = self.source(instrument.symbol)?;
+        let timeframe = timeframe.unwrap_or(source.timeframe);
+        let bars =
+            closed(&source.between(from - timeframe.duration(), now)?, instrument, timeframe, now)?;
+        Ok(bars.slice(bars.closed_by(from, instrument.calendar)..bars.len()))
+    }
+}

@@ -1,0 +1,192 @@
+//! A simulated broker's own record of orders and positions.
+
+use checkrein_kernel::{
+    Change, Ending, Fill, Level, Listing, Lot, Market, NewOrder, OrderId, OrderKind, Request,
+    TimeInForce,
+};
+use checkrein_market::{Calendar, Contract, Money, Time};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Book {
+    /// Oldest first.
+    pub orders: Vec<Resting>,
+    pub lots: Vec<Lot>,
+    /// Profit less fees.
+    pub realised: Money,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resting {
+    pub listing: Listing,
+    /// Only bars that open at or after this can fill it, so it never trades at an old price.
+    pub since: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Time>,
+    /// For a leg, where it goes once its entry fills.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<Level>,
+}
+
+/// The only way in which a [`Book`] changes, so that a list of them rebuilds it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Update {
+    Rested(Resting),
+    /// A fill ends its order.
+    Filled(Fill),
+    Ended {
+        order: OrderId,
+        how: Ending,
+    },
+}
+
+impl From<Update> for Change {
+    #[inline]
+    fn from(update: Update) -> Self {
+        match update {
+            Update::Rested(resting) => Self::Listed(resting.listing),
+            Update::Filled(fill) => Self::Filled(fill),
+            Update::Ended { order, how } => Self::Ended { order, how },
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error("order {0} is already working")]
+    Duplicate(OrderId),
+    #[error("order {0} is not working")]
+    NotWorking(OrderId),
+    #[error("the market is closed")]
+    MarketClosed,
+}
+
+impl Book {
+    #[inline]
+    pub fn apply(&mut self, update: &Update) {
+        match *update {
+            Update::Rested(resting) => {
+                match self.orders.iter_mut().find(|order| order.listing.id == resting.listing.id) {
+                    Some(order) => *order = resting,
+                    None => self.orders.push(resting),
+                }
+            }
+            Update::Filled(fill) => {
+                if self.held(fill.contract) == 0 {
+                    self.lots.push(Lot::empty(fill.contract, fill.point_value));
+                }
+                for lot in self.lots.iter_mut().filter(|lot| lot.contract == fill.contract) {
+                    self.realised += lot.trade(fill.units(), fill.price) - fill.fee;
+                }
+                self.lots.retain(|lot| lot.size != 0);
+                self.orders.retain(|order| Some(order.listing.id) != fill.order);
+            }
+            Update::Ended { order: id, .. } => self.orders.retain(|order| order.listing.id != id),
+        }
+    }
+
+    /// Negative when short.
+    #[inline]
+    pub fn held(&self, contract: Contract) -> i64 {
+        self.lots.iter().find(|lot| lot.contract == contract).map_or(0, |lot| lot.size)
+    }
+
+    #[inline]
+    pub fn order(&self, id: OrderId) -> Option<&Resting> {
+        self.orders.iter().find(|order| order.listing.id == id)
+    }
+
+    /// Takes an order at `now`, telling `emit` of each change. It fills no sooner than the next bar.
+    #[inline]
+    pub fn place(
+        &mut self,
+        new: &NewOrder,
+        market: &Market,
+        now: Time,
+        emit: &mut impl FnMut(Update),
+    ) -> Result<(), Rejection> {
+        if self.order(new.id).is_some() {
+            return Err(Rejection::Duplicate(new.id));
+        }
+        if new.kind == OrderKind::Market && !market.is_open(now) {
+            return Err(Rejection::MarketClosed);
+        }
+        let lapses = new.time_in_force == TimeInForce::Day
+            && market.instrument.calendar != Calendar::AlwaysOpen;
+        let session_close = market.session.map(|session| session.close).filter(|_| lapses);
+        for listing in new.listings(new.reference) {
+            let (expires, level) = match listing.kind {
+                _ if !listing.held => (session_close, None),
+                OrderKind::Stop(_) => (None, new.bracket.stop),
+                _ => (None, new.bracket.target),
+            };
+            self.update(Update::Rested(Resting { listing, since: now, expires, level }), emit);
+        }
+        Ok(())
+    }
+
+    /// Takes any request. `market` is asked only about a new order's contract.
+    #[inline]
+    pub fn take(
+        &mut self,
+        request: &Request,
+        market: impl FnOnce(Contract) -> Market,
+        now: Time,
+        emit: &mut impl FnMut(Update),
+    ) -> Result<(), Rejection> {
+        let working = |id| self.order(id).copied().ok_or(Rejection::NotWorking(id));
+        match *request {
+            Request::Place(ref new) => return self.place(new, &market(new.contract), now, emit),
+            Request::Amend { order, size, kind } => {
+                let old = working(order)?;
+                let listing = Listing { size, kind, ..old.listing };
+                self.update(Update::Rested(Resting { listing, since: now, ..old }), emit);
+                for leg in self.legs(order).into_iter().flatten() {
+                    self.update(
+                        Update::Rested(Resting { listing: Listing { size, ..leg.listing }, ..leg }),
+                        emit,
+                    );
+                }
+            }
+            Request::Cancel { order } => {
+                self.end(working(order)?.listing.id, Ending::Cancelled, emit)
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the day orders in `contract` whose session has closed by `now`.
+    #[inline]
+    pub fn expire(&mut self, contract: Contract, now: Time, emit: &mut impl FnMut(Update)) {
+        let is_due = |order: &&Resting| {
+            order.listing.contract == contract && order.expires.is_some_and(|at| at <= now)
+        };
+        while let Some(order) = self.orders.iter().find(is_due) {
+            self.end(order.listing.id, Ending::Expired, emit);
+        }
+    }
+
+    /// Ends an order, and the legs that wait for it.
+    #[inline]
+    pub fn end(&mut self, order: OrderId, how: Ending, emit: &mut impl FnMut(Update)) {
+        self.update(Update::Ended { order, how }, emit);
+        for leg in self.legs(order).into_iter().flatten() {
+            self.update(Update::Ended { order: leg.listing.id, how: Ending::Cancelled }, emit);
+        }
+    }
+
+    /// The stop and the target that wait for `entry`.
+    #[inline]
+    pub(crate) fn legs(&self, entry: OrderId) -> [Option<Resting>; 2] {
+        let waiting =
+            |id| self.order(id).filter(|leg| entry.is_entry() && leg.listing.held).copied();
+        [waiting(entry.stop_leg()), waiting(entry.target_leg())]
+    }
+
+    #[inline]
+    pub fn update(&mut self, update: Update, emit: &mut impl FnMut(Update)) {
+        self.apply(&update);
+        emit(update);
+    }
+}

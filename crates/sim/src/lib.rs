@@ -1,0 +1,11 @@
+//! The fill model that paper accounts and backtests share, and a market to try it on.
+//!
+//! Nothing here reads a clock or a file, and the only randomness is seeded.
+
+mod book;
+mod generate;
+mod matching;
+
+pub use book::{Book, Rejection, Resting, Update};
+pub use generate::generate;
+pub use matching::Candle;

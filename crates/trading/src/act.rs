@@ -1,0 +1,245 @@
+//! From an action to the broker and back: admit, write the intent, check the halt, send.
+
+use checkrein_kernel::{
+    Action, Admitted, Answer, Change, Duty, Intent, OrderId, Refusal, Request, Source, TicketId,
+    Verdict, admit, duties,
+};
+use checkrein_market::{Duration, Time};
+
+use crate::{Actor, Decision, Entry, Ruling, Turn, requests::Receipt};
+
+/// Bounds on one turn's duties. The watcher goes on with whatever is left.
+const MOST_DUTIES: usize = 200;
+const DUTY_TIME: Duration = Duration::seconds(5);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ask {
+    pub by: Actor,
+    pub action: Action,
+    pub rationale: String,
+    pub request_id: Option<String>,
+}
+
+impl Ask {
+    pub fn new(by: Actor, action: Action) -> Self {
+        Self { by, action, rationale: String::new(), request_id: None }
+    }
+}
+
+/// `repeat` marks the earlier result of a request that was recognised as a retry.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    /// For a close, the order is its market exit once that has been sent.
+    Sent {
+        order: OrderId,
+        answer: Answer,
+        repeat: bool,
+    },
+    Ticket {
+        ticket: TicketId,
+        repeat: bool,
+    },
+    Refused(Vec<Refusal>),
+}
+
+impl Outcome {
+    pub fn is_accepted(&self) -> bool {
+        matches!(self, Self::Sent { answer: Answer::Accepted, .. })
+    }
+}
+
+impl From<Receipt> for Outcome {
+    fn from(receipt: Receipt) -> Self {
+        match receipt {
+            Receipt::Order(order, answer) => {
+                let answer =
+                    answer.unwrap_or_else(|| Answer::Unknown("the broker has not answered".into()));
+                Self::Sent { order, answer, repeat: true }
+            }
+            Receipt::Ticket(ticket) => Self::Ticket { ticket, repeat: true },
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// Decides on one action and carries it out, with whatever duties follow from it.
+    pub fn act(&mut self, ask: &Ask) -> Outcome {
+        let outcome = match self.books().requests.find(ask, self.state(), self.facts.now) {
+            Ok(Some(receipt)) => receipt.into(),
+            Ok(None) => self.decide_in_time(ask),
+            Err(refusal) => self.rule(ask, None, refusal.into()),
+        };
+        let followed = self.do_duties();
+        let _ = self.commit();
+        // A close begins by taking its legs away, but what the caller cares about is the exit.
+        let closed = match ask.action {
+            Action::Close { contract, .. } | Action::Reduce { contract, .. } => Some(contract),
+            Action::Place(proposal) => Some(proposal.contract),
+            _ => None,
+        };
+        let continues = |action: &Action| matches!(action, Action::Close { contract, .. } if Some(*contract) == closed);
+        let last_step = followed
+            .into_iter()
+            .rfind(|(action, step)| continues(action) && matches!(step, Outcome::Sent { .. }));
+        match (&outcome, last_step) {
+            (Outcome::Sent { order, repeat: false, .. }, Some((_, step))) if !order.is_entry() => {
+                step
+            }
+            _ => outcome,
+        }
+    }
+
+    /// A decision that went stale, or straddled the day's end, is made again on fresh facts.
+    fn decide_in_time(&mut self, ask: &Ask) -> Outcome {
+        match self.decide(ask) {
+            Outcome::Sent { answer: Answer::Unsent(_), .. }
+                if !matches!(ask.action, Action::Redeem { .. }) =>
+            {
+                self.do_duties();
+                // The first try recorded how much to shed, and must not be added to.
+                let closing = self.books().state.positions.iter().find_map(|position| {
+                    let contract = position.lot.contract;
+                    let closing = position.closing.filter(|_| ask.action.reduces(position))?;
+                    Some(Action::Close { contract, keep: closing.keep, reason: closing.reason })
+                });
+                self.decide(&Ask { action: closing.unwrap_or(ask.action), ..ask.clone() })
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn decide(&mut self, ask: &Ask) -> Outcome {
+        let regime = self.prepare(&ask.action);
+        let verdict = match admit(self.state(), &self.facts, &self.mandate, &ask.action) {
+            // Without the broker's word on what has filled, even an exit could open a position.
+            Verdict::Admitted(_) if !self.can_read(Source::Broker) => {
+                Refusal::Unreadable { source: Source::Broker }.into()
+            }
+            verdict => verdict,
+        };
+        self.rule(ask, regime, verdict)
+    }
+
+    fn rule(&mut self, ask: &Ask, regime: Option<String>, verdict: Verdict) -> Outcome {
+        let ruling = match &verdict {
+            Verdict::Admitted(admitted) => Ruling::Admitted(*admitted.intent()),
+            Verdict::NeedsApproval(ticket) => Ruling::NeedsApproval(**ticket),
+            Verdict::Refused(refusals) => Ruling::Refused(refusals.clone()),
+        };
+        let Ask { by, action, rationale, request_id } = ask.clone();
+        let decision = Decision {
+            by,
+            action,
+            rationale,
+            request_id,
+            regime,
+            verdict: ruling,
+            facts: self.facts.clone(),
+        };
+        self.push(Entry::Decision(Box::new(decision)));
+        match verdict {
+            Verdict::Admitted(admitted) => self.send(admitted),
+            Verdict::NeedsApproval(ticket) if self.commit().is_ok() => {
+                Outcome::Ticket { ticket: ticket.id, repeat: false }
+            }
+            Verdict::NeedsApproval(_) => {
+                Outcome::Refused(vec![Refusal::Unreadable { source: Source::Ledger }])
+            }
+            Verdict::Refused(refusals) => Outcome::Refused(refusals),
+        }
+    }
+
+    fn send(&mut self, admitted: Admitted) -> Outcome {
+        let (intent, order) = (*admitted.intent(), admitted.request().order());
+        // An exit that was admitted without the ledger has an id that needs none.
+        let unrecorded = !self.can_read(Source::Ledger);
+        let answer = if !unrecorded && self.commit().is_err() {
+            Answer::Unsent("the ledger could not be written".into())
+        } else if intent.terms.is_some() && self.wiring.home.is_halted() {
+            Answer::Unsent("trading was halted".into())
+        } else if self.present() >= admitted.expires() {
+            Answer::Unsent("the decision was too old".into())
+        } else {
+            self.account.broker.send(admitted)
+        };
+        if unrecorded && matches!(intent.request, Request::Place(_)) {
+            self.account.unrecorded.push((Intent { closing: None, ..intent }, answer.clone()));
+        }
+        self.push(Entry::Change(Change::Answered { order, answer: answer.clone() }));
+        self.gather();
+        Outcome::Sent { order, answer, repeat: false }
+    }
+
+    /// Carries out what is due, and returns each action with its outcome.
+    pub(crate) fn do_duties(&mut self) -> Vec<(Action, Outcome)> {
+        let mut done = Vec::new();
+        for _ in 0..MOST_DUTIES {
+            let now = self.facts.now;
+            let is_ready = |duty: &Duty| !matches!(duty, Duty::Act(action) if self.account.backoff.holds(action, now));
+            let due = self
+                .can_read(Source::Broker)
+                .then(|| duties(self.state(), &self.facts, &self.mandate));
+            match due.into_iter().flatten().find(is_ready) {
+                Some(Duty::Record(change)) => {
+                    self.push(Entry::Change(change));
+                    self.settle_rules();
+                }
+                Some(Duty::Act(action)) if self.has_time_for(&action, &done) => {
+                    self.raise_accidents();
+                    let outcome = self.decide(&Ask::new(Actor::Duty, action));
+                    self.account.backoff.note(action, &outcome, now);
+                    done.push((action, outcome));
+                }
+                _ => break,
+            }
+        }
+        done
+    }
+
+    /// A slow broker must not keep the lock for long, but a close is never left half done for that.
+    fn has_time_for(&self, action: &Action, done: &[(Action, Outcome)]) -> bool {
+        let allowed =
+            if matches!(action, Action::Close { .. }) { DUTY_TIME + DUTY_TIME } else { DUTY_TIME };
+        done.is_empty() || self.gathered_at - self.began < allowed
+    }
+
+    /// An accidental position may be gone again before the turn ends, and is alerted regardless.
+    fn raise_accidents(&mut self) {
+        if self.state().positions.iter().any(checkrein_kernel::Position::is_accidental) {
+            self.raise_concerns();
+        }
+    }
+}
+
+/// Duties that have just failed, so that the watcher does not repeat them every second.
+#[derive(Debug, Default)]
+pub(crate) struct Backoff(Vec<Failure>);
+
+#[derive(Debug)]
+struct Failure {
+    action: Action,
+    at: Time,
+    wait: Duration,
+}
+
+impl Backoff {
+    const FIRST: Duration = Duration::seconds(1);
+    const LONGEST: Duration = Duration::seconds(16);
+
+    fn holds(&self, action: &Action, now: Time) -> bool {
+        self.0.iter().any(|failure| failure.action == *action && now < failure.at + failure.wait)
+    }
+
+    fn note(&mut self, action: Action, outcome: &Outcome, now: Time) {
+        let earlier = self.0.iter().find(|failure| failure.action == action);
+        let wait =
+            earlier.map_or(Self::FIRST, |failure| (failure.wait + failure.wait).min(Self::LONGEST));
+        self.0.retain(|failure| {
+            failure.action != action && now - failure.at <= Self::LONGEST + Self::LONGEST
+        });
+        // What was held back on our side can be decided again at once.
+        if !matches!(outcome, Outcome::Sent { answer: Answer::Accepted | Answer::Unsent(_), .. }) {
+            self.0.push(Failure { action, at: now, wait });
+        }
+    }
+}

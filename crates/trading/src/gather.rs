@@ -1,0 +1,165 @@
+//! Gathers the facts: what the broker reports, the time, prices, and the owner's switches.
+
+use checkrein_brokers::Report;
+use checkrein_kernel::{
+    Action, BrokerFacts, CLOCK_TOLERANCE, Change, Concern, Market, Position, Progress, Proposal,
+    Source,
+};
+use checkrein_market::{Contract, Duration, Instrument, Price, Side, Time};
+use checkrein_store::Realm;
+
+use crate::{Blackouts, Entry, Turn, reconcile::reconcile};
+
+impl Turn<'_> {
+    /// Reconciles with the broker, and reads everything afresh.
+    pub(crate) fn gather(&mut self) {
+        let report = self.account.broker.report(self.account.ledger.state().cursor);
+        self.trouble(Source::Broker, report.as_ref().err().map(|error| error as _));
+        self.read_clock(report.as_ref().ok());
+        if self.books().rules.is_none() {
+            self.open_ledger();
+        }
+        self.facts.broker = BrokerFacts::default();
+        if let Ok(report) = report {
+            self.recall_unrecorded();
+            for reported in reconcile(self.books(), &self.mandate, &report, self.facts.now) {
+                self.push(Entry::Reported(reported));
+            }
+            let Report { positions, orders, balance, buying_power, .. } = report;
+            let foreign_orders = orders.map(|orders| orders.foreign);
+            self.facts.broker = BrokerFacts { positions, foreign_orders, balance, buying_power };
+        }
+        self.settle_rules();
+        self.facts.halted = self.wiring.home.is_halted();
+        if self.facts.halted != self.books().halted {
+            self.push(if self.facts.halted { Entry::Halted } else { Entry::Resumed });
+        }
+        self.facts.markets.clear();
+        self.read_markets();
+        if self.state().tickets.iter().any(|ticket| ticket.approved) {
+            self.read_blackouts();
+        }
+    }
+
+    /// The holdings come before any fill, so that the owner's trades in them are known for such.
+    fn open_ledger(&mut self) {
+        self.settle_rules();
+        for (contract, size) in self.mandate.holdings.clone() {
+            let point_value = self.catalog().get(contract.symbol).point_value;
+            self.push(Entry::Change(Change::Holding { contract, point_value, size }));
+        }
+    }
+
+    /// Where this machine and the broker disagree, the broker's time stands, so that a clock that
+    /// jumps cannot begin a new day.
+    fn read_clock(&mut self, report: Option<&Report>) {
+        let local = self.wiring.clock.now();
+        let brokers = report.map_or(local, |report| report.time);
+        let skew = (local - brokers).max(brokers - local);
+        let now = if skew > CLOCK_TOLERANCE { brokers } else { local.min(brokers) };
+        let is_real = self.wiring.home.realm() == Realm::Real;
+        self.facts.clock_error =
+            if is_real { skew.max(self.state().now - now) } else { Duration::ZERO };
+        (self.gathered_at, self.facts.now) = (local, now.max(self.state().now));
+    }
+
+    /// The time now, on the same footing as the facts.
+    pub(crate) fn present(&self) -> Time {
+        let local = self.wiring.clock.now();
+        self.facts.now + (local - self.gathered_at).max(self.gathered_at - local)
+    }
+
+    /// Has prices for `contract` for the rest of the turn.
+    pub fn watch(&mut self, contract: Contract) -> Option<&Market> {
+        self.also.push(contract);
+        self.read_markets();
+        self.facts.market(contract)
+    }
+
+    fn read_markets(&mut self) {
+        let stale = self.books().concerns.iter().filter_map(|concern| match concern {
+            Concern::StaleFeed(contract) => Some(*contract),
+            _ => None,
+        });
+        let foreign = self.facts.broker.foreign_orders.iter().flatten().map(|order| order.contract);
+        let contracts: Vec<_> = self
+            .state()
+            .contracts()
+            .chain(foreign)
+            .chain(stale)
+            .chain(self.also.iter().copied())
+            .collect();
+        for contract in contracts {
+            if self.facts.market(contract).is_none() {
+                let (instrument, now) = (self.catalog().get(contract.symbol), self.facts.now);
+                let quote = self.wiring.feed.quote(&instrument, contract, now);
+                let progress = self
+                    .state()
+                    .position(contract)
+                    .and_then(|position| self.progress(position, &instrument));
+                self.facts.markets.push(Market {
+                    quote,
+                    progress,
+                    ..Market::new(contract, instrument, now)
+                });
+            }
+        }
+    }
+
+    fn progress(&self, position: &Position, instrument: &Instrument) -> Option<Progress> {
+        let timeframe = Some(position.exit_rules?.timeframe);
+        let bars = self
+            .wiring
+            .feed
+            .bars(instrument, timeframe, position.trade.opened_at, self.facts.now)
+            .ok()?;
+        bars.iter().try_fold(None, |so_far, bar| {
+            let (high, low) = (Price::from_f64(bar.high)?, Price::from_f64(bar.low)?);
+            Some(Some(Progress::with_bar(so_far, position.side(), high, low)))
+        })?
+    }
+
+    fn read_blackouts(&mut self) {
+        if self.mandate.in_force().any(|mandate| mandate.discipline.news_blackouts) {
+            let read = Blackouts::read(&self.wiring.home);
+            self.trouble(Source::Blackouts, read.as_ref().err().map(|error| error as _));
+            self.facts.blackouts =
+                read.map(|blackouts| blackouts.covering(self.facts.now)).unwrap_or_default();
+        }
+    }
+
+    /// Adds the facts that only this action needs. Returns the regime to attribute it to.
+    pub fn prepare(&mut self, action: &Action) -> Option<String> {
+        self.facts.setup = None;
+        let (contract, setup) = match *action {
+            Action::Place(Proposal { contract, setup, .. }) => (contract, setup),
+            Action::Redeem { ticket } => {
+                self.state().ticket(ticket).map(|t| (t.proposal.contract, t.proposal.setup))?
+            }
+            Action::Modify { order, .. } => {
+                self.state().order(order).and_then(|o| Some((o.contract, o.terms?.setup)))?
+            }
+            Action::Cancel { .. } | Action::Close { .. } | Action::Reduce { .. } => return None,
+        };
+        let instrument = self.watch(contract)?.instrument;
+        self.read_blackouts();
+        let (setup, regime) = self.wiring.setups.setup(setup?, &instrument)?;
+        self.facts.setup = Some(setup);
+        regime
+    }
+
+    /// The month that a bare future means. For an order on `side`, or for a close if there is
+    /// none, that is the month held if the front one is not; otherwise it is the front month.
+    pub fn resolve(&self, named: Contract, side: Option<Side>) -> Contract {
+        if named.month.is_some() {
+            return named;
+        }
+        let front = self.catalog().get(named.symbol).front(self.facts.now);
+        let reduces = |lot: &&checkrein_kernel::Lot| {
+            lot.contract.symbol == named.symbol && (side.is_none() || side == Side::of(-lot.size))
+        };
+        let held =
+            self.state().lots().find(reduces).filter(|_| self.state().position(front).is_none());
+        held.map_or(front, |lot| lot.contract)
+    }
+}

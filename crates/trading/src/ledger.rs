@@ -1,0 +1,131 @@
+//! What an account's ledger holds. These types are its format.
+
+use std::{fmt, ops::ControlFlow};
+
+use checkrein_brokers::Cursor;
+use checkrein_kernel::{Action, Change, Concern, Facts, Intent, Refusal, Ticket};
+use checkrein_market::Time;
+use checkrein_store::{Digest, Head, Home, Log, LogError};
+use serde::{Deserialize, Serialize};
+
+use crate::{Books, Rules};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// Never earlier than the record before.
+    pub at: Time,
+    /// The hash of the [`Rules`] in force.
+    pub identity: Digest,
+    pub event: Entry,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Rules(Box<Rules>),
+    Decision(Box<Decision>),
+    /// What the broker's records told us.
+    Reported(Reported),
+    Change(Change),
+    /// All that the owner should know of, whenever that changes.
+    Concerns(Vec<Concern>),
+    Halted,
+    Resumed,
+    /// The end of the ledger was torn or damaged, and was moved to this file.
+    SetAside {
+        line: u64,
+        bytes: u64,
+        file: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision {
+    pub by: Actor,
+    pub action: Action,
+    /// The agent's own words. They are kept, and never acted on.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rationale: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
+    /// Of the latest recorded scan, for attributing the trade.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub regime: Option<String>,
+    pub verdict: Ruling,
+    /// All that the kernel was told.
+    pub facts: Facts,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Actor {
+    Agent,
+    Owner,
+    Duty,
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The record of a [`Verdict`](checkrein_kernel::Verdict), which unlike it grants nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Admitted(Intent),
+    NeedsApproval(Ticket),
+    Refused(Vec<Refusal>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reported {
+    pub changes: Vec<Change>,
+    /// The broker's ids of the fills among them, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub executions: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<Cursor>,
+}
+
+/// Read-only access to a ledger. It takes no lock, and checks each line that it reads.
+#[derive(Debug)]
+pub struct Ledger(pub(crate) Log<Books>);
+
+impl Ledger {
+    pub fn of(home: &Home, account: &str) -> Self {
+        Self(Log::new(home.disk().clone(), home.account(account).join("ledger.jsonl")))
+    }
+
+    pub fn log(&self) -> &Log<Books> {
+        &self.0
+    }
+
+    /// Visits the records from `from` on, with their line numbers, until `visit` breaks off.
+    pub fn since(
+        &self,
+        from: Time,
+        visit: impl FnMut(u64, Record) -> ControlFlow<()>,
+    ) -> Result<(), LogError> {
+        self.after(self.0.seek(|_, record| record.at < from)?, visit)
+    }
+
+    /// Visits the last `count` records.
+    pub fn tail(
+        &self,
+        count: u64,
+        visit: impl FnMut(u64, Record) -> ControlFlow<()>,
+    ) -> Result<(), LogError> {
+        let skipped = self.0.seek(|_, _| true)?.lines.saturating_sub(count);
+        self.after(self.0.seek(|line, _| line <= skipped)?, visit)
+    }
+
+    fn after(
+        &self,
+        head: Head,
+        mut visit: impl FnMut(u64, Record) -> ControlFlow<()>,
+    ) -> Result<(), LogError> {
+        self.0.read_from(head, |line| Ok(visit(line.head.lines, line.record()?))).map(drop)
+    }
+}

@@ -1,0 +1,155 @@
+//! Turns a broker's report into changes to the state. Pure, and safe to repeat.
+//!
+//! 1. Each fill is counted once, on the trading day when it happened.
+//! 2. An order ends only when all its fills are counted, so nothing is ever sold twice.
+//! 3. An order that the broker's records lack is given up only after two complete lists, each
+//!    late enough to show it, and only while the positions agree.
+
+use checkrein_brokers::{Orders, Report};
+use checkrein_kernel::{
+    Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply, new_day,
+};
+use checkrein_market::Time;
+
+use crate::{Books, Reported};
+
+const MISSES_TO_SETTLE: u8 = 2;
+/// Keeps a record small when a long history is read at once.
+const CHANGES_PER_RECORD: usize = 200;
+
+struct Reconciler<'a> {
+    books: &'a Books,
+    report: &'a Report,
+    /// The state with the changes so far.
+    state: State,
+    now: Time,
+    records: Vec<Reported>,
+}
+
+/// What to record, in order. Nothing, if the report tells nothing new.
+pub(crate) fn reconcile(
+    books: &Books,
+    mandate: &Mandate,
+    report: &Report,
+    now: Time,
+) -> Vec<Reported> {
+    let mut reconciler =
+        Reconciler { books, report, state: books.state.clone(), now, records: Vec::new() };
+    // Listings come first, so that a fill finds its order at the right size.
+    for listing in report.orders.iter().flat_map(|orders| &orders.working) {
+        reconciler.list(listing);
+    }
+    reconciler.fill(mandate);
+    let whole = report.orders.as_ref().is_some_and(|orders| reconciler.end(orders));
+    if let Some(last) = reconciler.records.last_mut().filter(|_| whole) {
+        last.cursor = Some(report.cursor);
+    }
+    reconciler.records
+}
+
+impl Reconciler<'_> {
+    fn push(&mut self, change: Change, execution: Option<u64>) {
+        apply(&mut self.state, &Event { at: self.now, change: change.clone() });
+        if self.records.last().is_none_or(|last| last.changes.len() >= CHANGES_PER_RECORD) {
+            self.records.push(Reported {
+                changes: Vec::new(),
+                executions: Vec::new(),
+                cursor: None,
+            });
+        }
+        if let Some(last) = self.records.last_mut() {
+            last.changes.push(change);
+            last.executions.extend(execution);
+        }
+    }
+
+    fn list(&mut self, listing: &Listing) {
+        let is_finished = |id| self.books.finished.contains(&id);
+        let is_news = match self.state.order(listing.id) {
+            Some(order) => {
+                let confirms =
+                    order.pending.is_some_and(|pending| pending.expect.is_met_by(listing));
+                // A leg never goes back to waiting, so such a listing is an old one.
+                let is_old = listing.held && !order.held;
+                !is_old
+                    && (confirms
+                        || (order.kind, order.size, order.held)
+                            != (listing.kind, listing.size, listing.held))
+            }
+            None => {
+                let stillborn = listing.held && listing.id.parent().is_some_and(is_finished);
+                !is_finished(listing.id) && !stillborn
+            }
+        };
+        if is_news {
+            self.push(Change::Listed(*listing), None);
+        }
+    }
+
+    fn fill(&mut self, mandate: &Mandate) {
+        let is_known = |id| self.books.executions.iter().any(|&(_, known)| known == id);
+        let mut new: Vec<_> =
+            self.report.executions.iter().filter(|execution| !is_known(execution.id)).collect();
+        new.sort_by_key(|execution| (execution.fill.at, execution.id));
+        new.dedup_by_key(|execution| execution.id);
+        for execution in new {
+            if let Some(day) = new_day(&self.state, mandate, execution.fill.at.min(self.now)) {
+                self.push(day, None);
+            }
+            self.push(Change::Filled(execution.fill), Some(execution.id));
+        }
+    }
+
+    /// Returns whether every ended order was taken in, so that none need be reported again.
+    fn end(&mut self, orders: &Orders) -> bool {
+        let positions_agree = self.positions_agree();
+        let mut whole = true;
+        for ended in &orders.ended {
+            let is_complete = |order: &Order| {
+                order.filled >= ended.filled || (positions_agree && ended.at <= self.report.settled)
+            };
+            match self.state.order(ended.id).map(is_complete) {
+                Some(false) => whole = false,
+                None if self.state.has_issued(ended.id) => {}
+                Some(true) | None => {
+                    self.push(Change::Ended { order: ended.id, how: ended.how }, None)
+                }
+            }
+        }
+        let unended = self
+            .state
+            .orders
+            .iter()
+            .filter(|order| orders.ended.iter().all(|ended| ended.id != order.id));
+        let doubts: Vec<_> =
+            unended.filter_map(|order| self.doubt(order, orders, positions_agree)).collect();
+        doubts.into_iter().for_each(|change| self.push(change, None));
+        whole
+    }
+
+    /// What to make of an order that the list does not show as it should.
+    fn doubt(&self, order: &Order, orders: &Orders, positions_agree: bool) -> Option<Change> {
+        let is_listed = orders.working.iter().any(|listing| listing.id == order.id);
+        let Some(pending) = order.pending else {
+            return (!is_listed).then_some(Change::Missed { order: order.id });
+        };
+        if pending.since > self.report.settled {
+            None
+        } else if pending.misses + 1 < MISSES_TO_SETTLE {
+            Some(Change::Missed { order: order.id })
+        } else if is_listed && pending.expect != Expect::Listed {
+            Some(Change::Lapsed { order: order.id })
+        } else {
+            (positions_agree && !is_listed)
+                .then_some(Change::Ended { order: order.id, how: Ending::Absent })
+        }
+    }
+
+    fn positions_agree(&self) -> bool {
+        let broker = checkrein_kernel::BrokerFacts {
+            positions: self.report.positions.clone(),
+            ..Default::default()
+        };
+        broker.positions.is_some() && broker.mismatch(&self.state).is_none()
+    }
+}
