@@ -171,6 +171,8 @@ pub enum ExitReason {
     Trail,
     MaxBars,
     FlatBy,
+    /// Its strategy does not hold overnight.
+    EndOfDay,
     DailyLoss,
     PropRule,
     Expiry,

@@ -30,6 +30,14 @@ pub(crate) fn is_past_flat_by(
     from_earlier || deadline(flat_by, market).is_some_and(|deadline| deadline <= now)
 }
 
+/// Whether a position opened at `opened_at` is about to be, or has been, held over a close.
+#[inline]
+pub(crate) fn is_overnight(market: &Market, opened_at: Time, now: Time) -> bool {
+    let session = market.session.filter(|_| market.instrument.calendar != Calendar::AlwaysOpen);
+    session
+        .is_some_and(|session| opened_at < session.open || now >= session.close - BEFORE_THE_CLOSE)
+}
+
 /// The prop firm's deadline, while an attempt is running.
 #[inline]
 pub(crate) fn firms_flat_by(state: &State) -> Option<&TimeOfDay> {

@@ -1,6 +1,6 @@
 //! The exits that a strategy leaves to the harness: trails, breakeven and time stops.
 
-use checkrein_market::{Price, Ratio, Side, Timeframe};
+use checkrein_market::{Price, Ratio, Side, Time, Timeframe};
 use serde::{Deserialize, Serialize};
 
 use crate::Position;
@@ -14,6 +14,10 @@ pub struct ExitRules {
     /// The gain, in R, at which the stop moves to the entry.
     pub breakeven: Option<Ratio>,
     pub max_bars: Option<u32>,
+    /// A resting entry is cancelled once this many bars have closed without filling it.
+    pub entry_bars: Option<u32>,
+    /// Whether the position may be held over a session's close.
+    pub overnight: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +52,18 @@ impl Progress {
 }
 
 impl ExitRules {
+    /// Whether judging them takes a [`Progress`].
+    pub fn read_bars(&self) -> bool {
+        self.trail.is_some() || self.breakeven.is_some() || self.max_bars.is_some()
+    }
+
+    /// Whether an entry that was sent at `sent_at` has had its bars.
+    pub(crate) fn entry_has_lapsed(&self, sent_at: Time, now: Time) -> bool {
+        let bar = self.timeframe.duration().millis();
+        self.entry_bars
+            .is_some_and(|bars| (now - sent_at).millis() >= bar.saturating_mul(bars.into()))
+    }
+
     /// Where the rules want the stop, once one of them has begun to apply.
     pub(crate) fn stop(
         &self,

@@ -2,8 +2,8 @@
 
 use checkrein_brokers::Report;
 use checkrein_kernel::{
-    Action, BrokerFacts, CLOCK_TOLERANCE, Change, Concern, Market, Position, Progress, Proposal,
-    Source,
+    Action, BrokerFacts, CLOCK_TOLERANCE, Change, Concern, ExitRules, Market, Position, Progress,
+    Proposal, Source,
 };
 use checkrein_market::{Contract, Duration, Instrument, Price, Side, Time};
 use checkrein_store::Realm;
@@ -107,7 +107,7 @@ impl Turn<'_> {
     }
 
     fn progress(&self, position: &Position, instrument: &Instrument) -> Option<Progress> {
-        let timeframe = Some(position.exit_rules?.timeframe);
+        let timeframe = Some(position.exit_rules.filter(ExitRules::read_bars)?.timeframe);
         let bars = self
             .wiring
             .feed

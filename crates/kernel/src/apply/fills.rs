@@ -224,7 +224,7 @@ impl Position {
     /// Whether exit rules have brought the stop up to the entry or beyond.
     #[inline]
     fn has_trailed(&self) -> bool {
-        self.exit_rules.is_some()
+        self.exit_rules.is_some_and(|rules| rules.trail.is_some() || rules.breakeven.is_some())
             && self.stop.is_some_and(|stop| self.is_as_tight(stop, self.trade.entry_price()))
     }
 }

@@ -48,7 +48,10 @@ impl Gate<'_> {
         let lost_stop = terms.bracket.stop.is_some()
             && entry.filled == 0
             && state.order(entry.id.stop_leg()).is_none();
+        let lapsed =
+            terms.exit_rules.is_some_and(|rules| rules.entry_has_lapsed(terms.sent_at, facts.now));
         !authorised
+            || (lapsed && entry.kind.price().is_some())
             || facts.halted
             || attempt_over
             || lost_stop

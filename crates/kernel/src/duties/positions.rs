@@ -1,12 +1,12 @@
 //! Looks after a position: closes it when it must go, and otherwise keeps its stop in place.
 
-use checkrein_market::Price;
+use checkrein_market::{Price, Time};
 
 use crate::{
     Action, ExitReason, Market, Order, OrderKind, Position, Proposal, Request,
     admit::Gate,
     cover::{Cover, Step},
-    risk,
+    hours, risk,
 };
 
 /// A position whose stop the broker has rejected this often is closed instead.
@@ -63,6 +63,7 @@ impl Gate<'_> {
         });
         by_rules
             .or_else(|| self.must_be_flat(market, position.trade.opened_at))
+            .or_else(|| end_of_day(position, market, self.facts.now))
             .or_else(|| self.unprotectable(position, market))
     }
 
@@ -124,6 +125,13 @@ impl Gate<'_> {
             )));
         }
     }
+}
+
+#[inline]
+fn end_of_day(position: &Position, market: &Market, now: Time) -> Option<ExitReason> {
+    let intraday = position.exit_rules.is_some_and(|rules| !rules.overnight);
+    (intraday && hours::is_overnight(market, position.trade.opened_at, now))
+        .then_some(ExitReason::EndOfDay)
 }
 
 /// Where the exit rules want the stop, unless it has already been somewhere tighter.
