@@ -6,6 +6,8 @@ use crate::Error;
 pub const FILE_BYTES: u64 = 4 << 30;
 /// Bytes of a JSON file, and of what a gzip file or a workbook unpacks to.
 pub const UNPACKED_BYTES: u64 = 512 << 20;
+/// Times its own size that such a file may unpack to. Bars come nowhere near it.
+pub const UNPACKED_RATIO: u64 = 200;
 /// Bytes of a line of text. One of up to twice this may pass.
 pub const LINE_BYTES: usize = 1 << 20;
 /// Rows times used columns of a Parquet file, where a few bytes can declare any number.

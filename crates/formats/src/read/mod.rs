@@ -102,6 +102,9 @@ pub(crate) fn text(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
     match text.trim_start() {
         "" => Err(Error::Empty),
         start if is_json(start.as_bytes()) => json::read(&text, options),
+        start if start.split_once('\n').is_some_and(|(_, rest)| is_json(rest.as_bytes())) => {
+            Err(Error::damaged("JSON", "a line of other text comes before it; remove that line"))
+        }
         _ => delimited::read(&text, options),
     }
 }

@@ -10,28 +10,36 @@ pub(crate) enum Zip {
     File(Vec<u8>),
 }
 
-/// Copies no more than `room` bytes, and takes them from it.
-fn unpack(packed: impl Read, to: &mut impl Write, room: &mut u64) -> Result<(), Error> {
-    let copied = io::copy(&mut packed.take(*room + 1), to);
-    let copied = copied.map_err(|why| Error::damaged("a compressed file", why))?;
-    let total = limits::UNPACKED_BYTES - *room + copied;
-    limits::check_bytes("the unpacked file", total, limits::UNPACKED_BYTES)?;
-    *room -= copied;
-    Ok(())
+/// How many more bytes a file may unpack to.
+struct Room(u64);
+
+impl Room {
+    fn of(packed: &[u8]) -> Self {
+        Self((packed.len() as u64 * limits::UNPACKED_RATIO).min(limits::UNPACKED_BYTES))
+    }
+
+    fn unpack(&mut self, packed: impl Read, to: &mut impl Write) -> Result<(), Error> {
+        let copied = io::copy(&mut packed.take(self.0 + 1), to);
+        let copied = copied.map_err(|why| Error::damaged("a compressed file", why))?;
+        self.0 = self.0.checked_sub(copied).ok_or_else(|| {
+            let (megabytes, ratio) = (limits::UNPACKED_BYTES >> 20, limits::UNPACKED_RATIO);
+            let limit = format!("{megabytes} MB or {ratio} times its packed size");
+            Error::TooLarge { what: "the unpacked file", limit }
+        })?;
+        Ok(())
+    }
 }
 
 pub(crate) fn gunzip(bytes: &[u8]) -> Result<Vec<u8>, Error> {
     let mut plain = Vec::new();
-    unpack(flate2::bufread::MultiGzDecoder::new(bytes), &mut plain, &mut {
-        limits::UNPACKED_BYTES
-    })?;
+    Room::of(bytes).unpack(flate2::bufread::MultiGzDecoder::new(bytes), &mut plain)?;
     Ok(plain)
 }
 
 pub(crate) fn unzip(bytes: &[u8]) -> Result<Zip, Error> {
     let damaged = |why| Error::damaged("a zip file or workbook", why);
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut room = limits::UNPACKED_BYTES;
+    let mut room = Room::of(bytes);
     let (mut is_workbook, mut files) = (false, Vec::new());
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(damaged)?;
@@ -41,7 +49,7 @@ pub(crate) fn unzip(bytes: &[u8]) -> Result<Zip, Error> {
             files.push(index);
         }
         // The workbook reader has no limit of its own, so everything is measured first.
-        unpack(entry, &mut io::sink(), &mut room)?;
+        room.unpack(entry, &mut io::sink())?;
     }
     match *files.as_slice() {
         _ if is_workbook => Ok(Zip::Workbook),

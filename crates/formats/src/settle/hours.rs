@@ -1,11 +1,15 @@
 //! Finds the zone and stamp under which a file's times match a market's hours.
 
 use checkrein_market::{Calendar, Duration, Session, Time, Timeframe};
-use jiff::{ToSpan, civil::Date, tz::TimeZone};
+use jiff::{
+    ToSpan,
+    civil::{Date, Weekday},
+    tz::TimeZone,
+};
 
 use crate::{
     Stamp, Zone,
-    draft::{DAY, HOUR, MINUTE},
+    draft::{DAY, MINUTE},
 };
 
 /// Where traders and their vendors keep their clocks. Of two that agree, the first is named.
@@ -128,14 +132,11 @@ impl<'a> Evidence<'a> {
         reading
     }
 
-    /// A file that begins at the very minute that Globex's week does is no accident, unless that
-    /// is also midnight, where files are often cut.
+    /// An open is enough by itself if it is Globex's first of the week, on the file's Sunday.
+    /// Exports start there far more often than they are cut on a Sunday evening.
     fn weight(&self, session: Session, wall: i64) -> usize {
-        let after_a_closed_day =
-            self.calendar.session_at(session.open - Duration::from_millis(2 * HOUR));
-        let opens_week = session.open == self.calendar.whole_day(session.day).open
-            && after_a_closed_day.is_none();
-        if opens_week && wall % DAY != 0 { 2 } else { 1 }
+        let is_sunday = Time::from_millis(wall).utc_date().weekday() == Weekday::Sunday;
+        if is_sunday && session.open == self.calendar.whole_day(session.day).open { 2 } else { 1 }
     }
 
     fn is_edge(&self, bar: i64, silence: std::ops::Range<i64>) -> bool {

@@ -66,7 +66,7 @@ fn from_hours(
     let symbol = instrument.symbol;
     match (Evidence::new(&walls, timeframe, instrument.calendar).settle(&zones, &stamps), zone) {
         (Ok(reading), given) => {
-            let why = format!("which fits {symbol}'s trading hours");
+            let why = format!("which best fits {symbol}'s trading hours");
             if given.is_none() {
                 let name = reading.zone.name();
                 draft.notes.push(format!("Took times for {name}, {why}; --zone overrides."));

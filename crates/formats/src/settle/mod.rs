@@ -29,7 +29,7 @@ pub(crate) fn settle(mut draft: Draft, options: &Options) -> Result<Import, Erro
     let name = options.symbol.as_ref().or(draft.symbols.first());
     let instrument = name.and_then(|name| symbols::instrument(name, &options.catalog));
     // Before one symbol is picked, since a thinly traded one has too few bars to tell by.
-    let timeframe = timeframe(&mut draft)?;
+    let timeframe = timeframe(&mut draft, options)?;
     symbols::pick(&mut draft, options)?;
     units::normalise(&mut draft);
     let was_rising = order::is_rising(&draft);
@@ -58,12 +58,13 @@ pub(crate) fn settle(mut draft: Draft, options: &Options) -> Result<Import, Erro
     })
 }
 
-fn timeframe(draft: &mut Draft) -> Result<Timeframe, Error> {
+fn timeframe(draft: &mut Draft, options: &Options) -> Result<Timeframe, Error> {
     let time = &draft.columns.time;
     if let Some(declared) = draft.declared.timeframe {
         return spacing::check(time, declared).map(|()| declared);
     }
-    if let Some(inferred) = spacing::infer(time)? {
+    let stamp = options.stamp.or_else(|| draft.platform?.stamp());
+    if let Some(inferred) = spacing::infer(time, stamp)? {
         return Ok(inferred);
     }
     let is_date = time.iter().all(|time| time.millis() % DAY == 0);

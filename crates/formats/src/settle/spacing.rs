@@ -3,7 +3,7 @@
 use checkrein_market::{Time, Timeframe};
 
 use crate::{
-    Error,
+    Error, Stamp,
     draft::{DAY, HOUR},
 };
 
@@ -26,12 +26,12 @@ fn sample(time: &[Time]) -> Vec<i64> {
 }
 
 /// `None` if all rows have the same time. They may be in any order.
-pub(super) fn infer(time: &[Time]) -> Result<Option<Timeframe>, Error> {
+pub(super) fn infer(time: &[Time], stamp: Option<Stamp>) -> Result<Option<Timeframe>, Error> {
     let gaps = sample(time);
     let Some(&lower_quartile) = gaps.get(gaps.len() / 4) else { return Ok(None) };
     let (short, _) = gaps.split_at(gaps.partition_point(|&gap| gap <= LONGEST_INTRADAY_GAP));
     if short.len() * 5 >= gaps.len() {
-        return intraday(short).map(Some);
+        return intraday(short, stamp).map(Some);
     }
     match (lower_quartile + DAY / 2) / DAY {
         ..=5 => Ok(Some(Timeframe::Day)),
@@ -46,8 +46,13 @@ pub(super) fn infer(time: &[Time]) -> Result<Option<Timeframe>, Error> {
 }
 
 /// The shortest gap that is common, or for a thinly traded symbol the grid that all gaps share.
-fn intraday(gaps: &[i64]) -> Result<Timeframe, Error> {
-    let common = gaps.chunk_by(|a, b| a == b).find(|same| same.len() * 4 >= gaps.len());
+fn intraday(gaps: &[i64], stamp: Option<Stamp>) -> Result<Timeframe, Error> {
+    let mut common = gaps.chunk_by(|a, b| a == b).filter(|same| same.len() * 4 >= gaps.len());
+    let common = match stamp {
+        // Between close times, a session's short last bar makes a shorter gap that is common too.
+        Some(Stamp::Close) => common.max_by_key(|same| same.len()),
+        _ => common.next(),
+    };
     let common = common.filter(|same| same.len() > 1).and_then(|same| same.first());
     let millis = common.copied().unwrap_or_else(|| gaps.iter().copied().fold(0, gcd));
     let seconds = u32::try_from(millis / 1000).ok().filter(|_| millis % 1000 == 0);

@@ -92,7 +92,9 @@ fn by_position(cells: &[Cell<'_>], origin: Origin) -> Option<Layout> {
         && when::bare_number(next).is_some();
     let is_time = is_packed || next.text().contains(':');
     let first = time + 1 + usize::from(is_time);
-    let numbers = cells.iter().skip(first).take_while(|cell| number::is_number(cell)).count();
+    // One bad price still makes a bar, so that it is reported as such.
+    let prices = cells.get(first..first + 4)?.iter().filter(|cell| number::is_number(cell)).count();
+    let numbers = (cells.len() - first).min(5);
     let all = Series::PRICES.into_iter().chain([Series::Volume]);
     // NinjaTrader alone writes `20250102 143100;` and five numbers.
     let stamp = cell(cells, 0).text();
@@ -100,7 +102,7 @@ fn by_position(cells: &[Cell<'_>], origin: Origin) -> Option<Layout> {
         && cells.len() == 6
         && stamp.split(' ').map(str::len).eq([8, 6])
         && stamp.bytes().all(|byte| byte.is_ascii_digit() || byte == b' ');
-    (numbers >= 4).then(|| Layout {
+    (prices >= 3).then(|| Layout {
         time,
         time_of_day: is_time.then_some(time + 1),
         symbol,
