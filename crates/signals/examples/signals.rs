@@ -32,7 +32,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     }
     let (bars, cross) = (random_walk(2_000_000, &instrument)?, Strategy::parse(CROSS, "cross")?);
-    for strategy in [&cross; 3].into_iter().chain(library.valid()) {
+    for _ in 0..3 {
+        timed("cross over 2,000,000 bars, a block at a time", || {
+            let evaluator = Evaluator::new(&bars, &instrument);
+            let block = |start| evaluator.signals_in(&cross, start..start + 16_384).len();
+            (0..bars.len()).step_by(16_384).map(block).sum()
+        });
+    }
+    let own_rules = library.valid().filter(|strategy| strategy.policy.is_none());
+    for strategy in [&cross; 3].into_iter().chain(own_rules) {
         let label = format!("{} over 2,000,000 bars", strategy.name);
         let mut strategy = strategy.clone();
         strategy.timeframe = bars.timeframe();

@@ -11,7 +11,7 @@ use elsa::sync::FrozenMap;
 use crate::{
     Formula,
     rule::{Expr, Part, ProfileSpec, Source},
-    series::{self, Candles, Column, Days, Profiles, gather},
+    series::{self, Candles, Column, Days, Ordering, Profiles, gather},
 };
 
 /// Evaluates any number of strategies on one symbol's closed bars. Threads may share it.
@@ -24,6 +24,7 @@ pub struct Evaluator<'a> {
     columns: Memo<Source, Vec<Column>>,
     candles: Memo<Timeframe, Candles>,
     profiles: Memo<ProfileSpec, Profiles>,
+    orderings: Memo<(Expr, Expr), Option<Ordering>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -38,6 +39,7 @@ impl<'a> Evaluator<'a> {
             columns: Memo::default(),
             candles: Memo::default(),
             profiles: Memo::default(),
+            orderings: Memo::default(),
         }
     }
 
@@ -81,6 +83,14 @@ impl<'a> Evaluator<'a> {
         self.candles.get(&frame, || Candles::new(self.bars, frame, self.calendar()))
     }
 
+    pub(crate) fn ordering(&self, left: &Expr, right: &Expr) -> Option<&Ordering> {
+        if self.bars.len() < Ordering::WORTH_IT {
+            return None;
+        }
+        let pair = (left.clone(), right.clone());
+        self.orderings.get(&pair, || Ordering::new(self, left, right)).as_ref()
+    }
+
     pub(crate) fn whole(&self, expr: &Expr) -> Cow<'_, [f64]> {
         self.values(expr, &Rows::Span(0..self.bars.len()), 0)
     }
@@ -111,12 +121,12 @@ impl<'a> Evaluator<'a> {
             }
             Expr::Profile(spec, level) => {
                 let profiles = self.profiles.get(spec, || Profiles::new(self, *spec));
-                rows.read(lag, |row| profiles.level(self, row, *level)).into()
+                profiles.read(self, *level, rows, lag).into()
             }
         }
     }
 
-    fn part(&self, part: Part) -> &'a [f64] {
+    pub(crate) fn part(&self, part: Part) -> &'a [f64] {
         match part {
             Part::Open => &self.bars.open,
             Part::High => &self.bars.high,

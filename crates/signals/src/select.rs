@@ -91,6 +91,11 @@ impl Evaluator<'_> {
 
     /// For a cross, only its second bar.
     fn flags(&self, of: &Comparison, rows: &Rows, lag: usize, relation: Relation) -> Vec<u8> {
+        if let Rows::Span(span) = rows
+            && let Some(ordering) = self.ordering(&of.left, &of.right)
+        {
+            return ordering.flags(span, lag, relation);
+        }
         let (left, right) = (self.values(&of.left, rows, lag), self.values(&of.right, rows, lag));
         match relation {
             Relation::Above | Relation::CrossesAbove => pairwise(&left, &right, |a, b| a > b),

@@ -64,15 +64,18 @@ pub struct FrameRead {
 }
 
 impl FrameRead {
+    /// Reads the latest of `count` completed candles.
     pub(crate) fn new(
         timeframe: Timeframe,
-        all: impl ExactSizeIterator<Item = Candle> + Clone,
+        count: usize,
+        candle: impl Fn(usize) -> Option<Candle>,
     ) -> Self {
         let in_window = (WINDOW.millis() / timeframe.duration().millis()) as usize;
         let limit = if timeframe.is_intraday() { in_window.min(MAX_CANDLES) } else { MAX_CANDLES };
-        let candles = all.len().min(limit);
-        let recent = all.clone().skip(all.len() - candles);
-        let column = |price: fn(Candle) -> f64| recent.clone().map(price).collect::<Vec<_>>();
+        let candles = count.min(limit);
+        let column = |price: fn(Candle) -> f64| -> Vec<f64> {
+            (count - candles..count).map(|index| candle(index).map_or(f64::NAN, price)).collect()
+        };
         let closes = column(|candle| candle.close);
         let (close, ema20, ema50) =
             (closes.last().copied(), last_ema(&closes, 20), last_ema(&closes, 50));

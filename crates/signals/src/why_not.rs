@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     Evaluator, FrameBias, Regime, RegimeTag,
+    evaluator::Rows,
     rule::{Comparison, Condition},
     text::{direction, figure, joined, known},
 };
@@ -137,16 +138,21 @@ impl fmt::Display for Check {
 }
 
 impl Evaluator<'_> {
-    /// Every comparison in `condition`, or with `all` false only those that keep it from holding.
+    /// Every comparison in `condition`, or with `all` false the first that stops each way
+    /// for it to hold.
     pub(crate) fn checks(&self, condition: &Condition, row: usize, all: bool) -> Vec<Check> {
         let mut checks = Vec::new();
         let mut pending = vec![(condition, 0, true)];
         while let Some((condition, lag, truth)) = pending.pop() {
-            let rows = crate::evaluator::Rows::Listed(&[row]);
+            let rows = Rows::Listed(&[row]);
             let holds = !self.select(condition, &rows, lag, truth).is_empty();
             match condition {
                 _ if holds && !all => {}
                 Condition::Compare(one) => checks.push(self.check(one, row, lag, truth, holds)),
+                Condition::All(parts) if truth && !all => {
+                    let fails = |part: &&Condition| self.select(part, &rows, lag, true).is_empty();
+                    pending.extend(parts.iter().find(fails).map(|part| (part, lag, truth)));
+                }
                 Condition::All(parts) | Condition::Any(parts) => {
                     pending.extend(parts.iter().rev().map(|part| (part, lag, truth)));
                 }

@@ -76,8 +76,8 @@ impl Evaluator<'_> {
             frames.into_iter().map(|frame| self.candles(frame).read(row)).collect();
         let now = self.days().close(self.bars, row).ok_or(ReadError::NoBars)?;
         let daily = self.daily.map(|daily| {
-            let closed = 0..daily.closed_by(now, self.calendar());
-            FrameRead::new(daily.timeframe(), closed.map(|row| Candle::of(daily, row..row + 1)))
+            let closed = daily.closed_by(now, self.calendar());
+            FrameRead::new(daily.timeframe(), closed, |row| Some(Candle::at(daily, row)))
         });
         let trend = self.trend(row);
         let [long, short] =

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::OnceLock};
 
 use checkrein_market::{Bars, Calendar, Side, Time, Timeframe};
 
-use super::{Column, Steps, levels::running, part};
+use super::{Column, Steps, at, levels::running, part};
 use crate::{Bias, FrameRead};
 
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +28,13 @@ impl Candle {
             low: known(part(&bars.low, &rows).iter().copied().reduce(lower)),
             close: known(part(&bars.close, &rows).last().copied()),
         }
+    }
+
+    #[inline]
+    pub(crate) fn at(bars: &Bars, row: usize) -> Self {
+        let [open, high, low, close] =
+            [&bars.open, &bars.high, &bars.low, &bars.close].map(|prices| at(prices, row));
+        Self { open, high, low, close }
     }
 
     /// Upside down for a short, so that a pattern is written once, as a long.
@@ -91,7 +98,8 @@ impl Candles {
     }
 
     pub(crate) fn read(&self, row: usize) -> FrameRead {
-        FrameRead::new(self.frame, self.complete(row).iter().map(|group| group.candle))
+        let complete = self.complete(row);
+        FrameRead::new(self.frame, complete.len(), |index| Some(complete.get(index)?.candle))
     }
 
     pub(crate) fn bias(&self, row: usize) -> Option<Bias> {

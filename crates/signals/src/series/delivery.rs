@@ -37,7 +37,7 @@ pub(super) fn detect(on: &Evaluator) -> Vec<Column> {
         for leg in legs(&candles, &candle_atr, side) {
             let live = groups.iter().skip(leg.index + 1).take(ZONE_CANDLES);
             let rows = live.flat_map(|group| group.rows.clone());
-            let bars = rows.map(|row| (row, Candle::of(on.bars, row..row + 1).facing(side)));
+            let bars = rows.map(|row| (row, Candle::at(on.bars, row).facing(side)));
             entries.extend(entry(&leg, bars).map(|(row, close)| {
                 (
                     row,

@@ -8,6 +8,7 @@ mod elsewhere;
 mod flow;
 pub(crate) mod indicators;
 mod levels;
+mod ordering;
 mod profile;
 mod sweep;
 mod swing;
@@ -15,6 +16,7 @@ mod swing;
 pub(crate) use candles::{Candle, Candles};
 pub(crate) use column::{Column, Steps, at, gather, part};
 pub(crate) use days::Days;
+pub(crate) use ordering::Ordering;
 pub(crate) use profile::Profiles;
 pub(crate) use swing::pivots;
 

@@ -6,7 +6,9 @@ use checkrein_market::Bars;
 
 use super::{Candle, at, part};
 use crate::{
-    Evaluator, limits,
+    Evaluator,
+    evaluator::Rows,
+    limits,
     rule::{ProfileLevel, ProfileSpec, Scope},
 };
 
@@ -31,26 +33,38 @@ impl Profiles {
         Self { spec, finished, built: std::iter::repeat_with(OnceLock::new).take(count).collect() }
     }
 
-    pub(crate) fn level(&self, on: &Evaluator, row: usize, level: ProfileLevel) -> f64 {
-        let close = at(&on.bars.close, row);
-        let above = |nodes: &[f64]| nodes.iter().copied().find(|&node| node > close);
-        let below = |nodes: &[f64]| nodes.iter().copied().rfind(|&node| node < close);
-        let price = self.at(on, row).and_then(|profile| match level {
-            ProfileLevel::Poc => Some(profile.poc),
-            ProfileLevel::Vah => Some(profile.vah),
-            ProfileLevel::Val => Some(profile.val),
-            ProfileLevel::HvnAbove => above(&profile.peaks),
-            ProfileLevel::HvnBelow => below(&profile.peaks),
-            ProfileLevel::LvnAbove => above(&profile.troughs),
-            ProfileLevel::LvnBelow => below(&profile.troughs),
-        });
-        price.unwrap_or(f64::NAN)
+    /// `level` on each of `rows`, as it was `lag` bars earlier.
+    pub(crate) fn read(
+        &self,
+        on: &Evaluator,
+        level: ProfileLevel,
+        rows: &Rows,
+        lag: usize,
+    ) -> Vec<f64> {
+        let (mut profile, mut until) = (None, 0);
+        rows.read(lag, |row| {
+            if row >= until {
+                (profile, until) = (self.at(on, row), self.next_change(row));
+            }
+            profile
+                .and_then(|profile| profile.level(level, at(&on.bars.close, row)))
+                .unwrap_or(f64::NAN)
+        })
+    }
+
+    /// How many days' regular hours have finished before `row`.
+    fn days_before(&self, row: usize) -> usize {
+        self.finished.partition_point(|(from, _)| *from <= row)
+    }
+
+    fn next_change(&self, row: usize) -> usize {
+        self.finished.get(self.days_before(row)).map_or(row + 1, |(from, _)| *from)
     }
 
     fn at(&self, on: &Evaluator, row: usize) -> Option<&Profile> {
         let (slot, rows) = match self.spec.scope {
             Scope::Prior => {
-                let day = self.finished.partition_point(|(from, _)| *from <= row).checked_sub(1)?;
+                let day = self.days_before(row).checked_sub(1)?;
                 (day, self.finished.get(day)?.1.clone()?)
             }
             Scope::Session => (row, on.days().of(row)?.whole()?.start..row + 1),
@@ -77,6 +91,20 @@ fn exceeds(volume: f64, other: f64) -> bool {
 }
 
 impl Profile {
+    fn level(&self, level: ProfileLevel, close: f64) -> Option<f64> {
+        let above = |nodes: &[f64]| nodes.iter().copied().find(|&node| node > close);
+        let below = |nodes: &[f64]| nodes.iter().copied().rfind(|&node| node < close);
+        match level {
+            ProfileLevel::Poc => Some(self.poc),
+            ProfileLevel::Vah => Some(self.vah),
+            ProfileLevel::Val => Some(self.val),
+            ProfileLevel::HvnAbove => above(&self.peaks),
+            ProfileLevel::HvnBelow => below(&self.peaks),
+            ProfileLevel::LvnAbove => above(&self.troughs),
+            ProfileLevel::LvnBelow => below(&self.troughs),
+        }
+    }
+
     /// `None` if any volume is unknown, there is none, or the rows would be too many.
     fn new(bars: &Bars, rows: Range<usize>, spec: &ProfileSpec) -> Option<Self> {
         let Candle { high, low, .. } = Candle::of(bars, rows.clone());

@@ -35,7 +35,7 @@ fn first(
     let range = previous.high - previous.low;
     let (mut extreme, mut extreme_row) = (f64::MAX, 0);
     for row in forming.rows.clone() {
-        let bar = Candle::of(bars, row..row + 1).facing(side);
+        let bar = Candle::at(bars, row).facing(side);
         if bar.low < extreme {
             (extreme, extreme_row) = (bar.low, row);
         }

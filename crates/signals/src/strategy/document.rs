@@ -9,11 +9,11 @@ const HEADINGS: [&str; 3] = ["When to Use", "How It Works", "Examples"];
 /// The same text however an editor saved it.
 pub(super) fn normalized(text: &str) -> Arc<str> {
     let text = text.trim_start_matches('\u{feff}');
-    if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n").into()
-    } else {
-        text.into()
+    if !text.contains('\r') && !text.contains('\u{a0}') {
+        return text.into();
     }
+    // Text pasted from a web page is indented with no-break spaces.
+    text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ").into()
 }
 
 /// The frontmatter, from the start of the text so that offsets in it are the file's, and the rest.

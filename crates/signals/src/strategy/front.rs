@@ -166,6 +166,15 @@ pub(super) fn read(yaml: &str) -> Result<Front, Fault> {
     serde_saphyr::from_str_with_options(yaml, options).map_err(|error| fault(&error, yaml))
 }
 
+/// What to do about the YAML mistakes that people make most, by the words of their error.
+const YAML_HINTS: [(&str, &str); 5] = [
+    ("mapping values", "put quotes around text that holds `: `, and check the indentation"),
+    ("tabs", "indent with spaces"),
+    ("unexpected character", "put quotes around this value, or give it a `- ` line of its own"),
+    ("expected sequence", "write a list: one `- ` line for each item, or `[a, b]`"),
+    ("expected an expression", "write a rule or a distance here, such as `close > ema(20)`"),
+];
+
 fn fault(error: &Error, yaml: &str) -> Fault {
     let span = error.location().map_or(0..0, |location| {
         // Errors from the scanner have a position in characters only.
@@ -188,7 +197,9 @@ fn fault(error: &Error, yaml: &str) -> Fault {
         _ => {
             let text = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let message = text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message);
-            Fault::new(&span, format!("{message:.200}"))
+            let help = YAML_HINTS.iter().find(|(symptom, _)| message.contains(symptom));
+            let help = help.map(|&(_, help)| help.to_owned());
+            Fault { span, message: format!("{message:.200}"), help }
         }
     }
 }

@@ -200,7 +200,7 @@ impl Strategy {
         Ok(changed)
     }
 
-    /// The whole document, with no byte-order mark and with `\n` ending each line.
+    /// The whole document, with plain spaces, no byte-order mark and `\n` ending each line.
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -55,6 +55,8 @@ fn a_bad_setting_names_its_cause_and_line() {
         ("exit: {target: -5}", "more than 0"),
         ("exit: {target: 1% * close}", "already a share of the close"),
         ("contracts: mini", "only for `signal: policy`"),
+        ("source: a book: page 9", "put quotes around"),
+        ("regimes: trend", "write a list"),
         ("regime_gate: maybe", "true or false"),
     ] {
         let invalid = refusal(&format!("rules: {{long: [close > 1]}}\nrisk: {{stop: 1}}\n{keys}"));

@@ -103,7 +103,8 @@ fn a_policy_takes_the_stop_of_its_first_candidate_and_keeps_its_own_exit() {
 fn a_file_reads_the_same_however_an_editor_saved_it() {
     let text = document("rules:\n  long:\n    - close > 1 # née €\nrisk:\n  stop: 1");
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let saved: [Vec<u8>; 4] = [
+    let saved: [Vec<u8>; 5] = [
+        text.replace(' ', "\u{a0}").into(),
         windows.clone().into(),
         text.replace('\n', "\r").into(),
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -178,3 +178,24 @@ fn every_bundled_strategy_fires_both_ways_on_real_bars() {
         assert_eq!(sides.len(), 2, "{} has {} signals", strategy.name, signals.len());
     }
 }
+
+#[test]
+fn averages_compare_the_same_on_a_long_file_as_their_columns_do() {
+    let moving = walk(&always_open(), "1m", EVENING, 66_000, 6);
+    // On a flat stretch, averages with different seeds can settle a last digit apart.
+    let stalled = edited(&moving, |columns| columns.close[9000..40_000].fill(4999.9));
+    for bars in [moving, stalled] {
+        let evaluator = Evaluator::new(&bars, &always_open());
+        for rule in [
+            "ema(9)# crosses_above ema(20)",
+            "ema(9)# crosses_below ema(20)",
+            "(close# <= ema(high, 300))[2]",
+            "ema(2)# != ema(20) and ema(2)# >= ema(20)",
+        ] {
+            // Adding zero makes it an expression, which is compared from whole columns.
+            let [direct, plain] =
+                ["", " + 0"].map(|with| column(&evaluator, &rule.replace('#', with)));
+            assert!(direct == plain && direct.contains(&Some(1.0)), "{rule}");
+        }
+    }
+}
