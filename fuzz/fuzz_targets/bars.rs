@@ -6,7 +6,8 @@
 use std::panic;
 
 use checkrein_formats::{
-    DateOrder, Fields, Import, Options, Stamp, read_bytes, read_tool_bars, write_csv, write_json,
+    DateOrder, Error, Fields, Import, Options, Stamp, read_bytes, read_tool_bars, write_csv,
+    write_json,
 };
 use checkrein_market::Bars;
 use libfuzzer_sys::fuzz_target;
@@ -50,6 +51,16 @@ fn check_round_trip(Import { bars, .. }: &Import) {
     }
 }
 
+/// UTF-16 is never read by a fast path.
+fn check_general_reader(text: &str, options: &Options, import: &Import) {
+    let units = [0xfeff].into_iter().chain(text.encode_utf16());
+    match read_bytes(&units.flat_map(u16::to_le_bytes).collect::<Vec<_>>(), options) {
+        // Only the fast path takes numbers that JSON forbids.
+        Err(Error::Damaged { format: "JSON", .. }) => {}
+        general => assert_eq!(csv(&general.expect("the same text").bars), csv(&import.bars)),
+    }
+}
+
 fuzz_target!(init: abort_only_on_our_panics(), |data: &[u8]| {
     let options = options(data.len());
     let import = match read_bytes(data, &options) {
@@ -59,9 +70,6 @@ fuzz_target!(init: abort_only_on_our_panics(), |data: &[u8]| {
     assert!(!import.audit().to_string().contains(|c: char| c.is_control() && c != '\n'));
     check_round_trip(&import);
     if data.starts_with(b"time,") || data.starts_with(b"{") {
-        // UTF-16 is never read by a fast path.
-        let text = String::from_utf8_lossy(data);
-        let wide: Vec<_> = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-        assert_eq!(csv(&read_bytes(&wide, &options).expect("the same text").bars), csv(&import.bars));
+        check_general_reader(&String::from_utf8_lossy(data), &options, &import);
     }
 });

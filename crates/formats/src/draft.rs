@@ -64,6 +64,7 @@ pub(crate) struct Draft {
     /// For each row an index into `symbols`, or nothing if no column holds symbols.
     pub(crate) symbol_of_row: Vec<usize>,
     pub(crate) platform: Option<Platform>,
+    pub(crate) time_is_close: bool,
     pub(crate) declared: Declared,
     /// Rows that had a time and no prices, and were left out.
     pub(crate) priceless: Vec<Place>,
@@ -87,6 +88,7 @@ impl Draft {
             symbols: Vec::new(),
             symbol_of_row: Vec::new(),
             platform: None,
+            time_is_close: false,
             declared: Declared::default(),
             priceless: Vec::new(),
             notes: Vec::new(),

@@ -57,7 +57,7 @@ impl<'a> Entries<'a> {
     }
 
     fn get(&self, wanted: &str) -> Option<&'a RawValue> {
-        self.0.iter().find(|(key, _)| key == wanted).map(|&(_, value)| value)
+        self.0.iter().rfind(|(key, _)| key == wanted).map(|&(_, value)| value)
     }
 
     fn names_prices(&self) -> bool {

@@ -2,7 +2,13 @@
 
 use checkrein_market::{Columns, Time};
 
-use crate::{Error, draft::Platform, error::quoted, limits, settle::symbols};
+use crate::{
+    Error,
+    draft::{Clock, Draft, Places, Platform},
+    error::quoted,
+    limits,
+    settle::symbols,
+};
 
 /// A column of numbers.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,10 +49,11 @@ impl Series {
 // Each list is in order of preference, and spelled as `key` spells a name.
 #[rustfmt::skip]
 const TIME: &[&str] = &[
-    "datetime", "timestamp", "tsevent", "opentime", "starttime", "date", "tradedate", "tradingday",
-    "dtyyyymmdd", "datum", "fecha", "time", "ts", "t", "localtime", "gmttime", "utctime", "utc",
+    "datetime", "timestamp", "tsevent", "ts", "opentime", "starttime", "date", "tradedate", "tradingday",
+    "dtyyyymmdd", "datum", "fecha", "time", "t", "localtime", "gmttime", "utctime", "utc",
     "unix", "epoch", "windowstart", "dt", "day", "indexlevel0",
 ];
+const CLOSE_TIME: &[&str] = &["closetime", "endtime"];
 const TIME_OF_DAY: &[&str] = &["time", "zeit", "uhrzeit", "hora", "heure"];
 const SYMBOL: &[&str] = &["symbol", "ticker", "sym", "contract", "instrument", "instrumentid"];
 const PRICES: [&[&str]; 4] = [
@@ -83,14 +90,22 @@ const FLOW: [(&str, &[&str]); 3] = [
     (Columns::DELTA, &["delta"]),
 ];
 /// Numbers that say nothing about a market.
-const BOOKKEEPING: &[&str] =
-    &["", "rtype", "publisherid", "closetime", "ignore", "per", "index", "unnamed0"];
+const BOOKKEEPING: &[&str] = &["", "rtype", "publisherid", "ignore", "per", "index", "unnamed0"];
+
+/// A field with such a name would be taken for another column once it was written out.
+#[rustfmt::skip]
+const RESERVED: &[&str] = &[
+    "o", "h", "l", "c", "v", "vol", "bv", "sv", "open", "high", "low", "close", "volume",
+    "buyvolume", "sellvolume",
+];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Layout {
     pub(crate) time: usize,
     /// The heading says that zoneless times are UTC.
     pub(crate) time_is_utc: bool,
+    /// The heading says that times are closes.
+    pub(crate) time_is_close: bool,
     pub(crate) time_of_day: Option<usize>,
     pub(crate) symbol: Option<usize>,
     /// The four prices first, in their usual order.
@@ -154,6 +169,7 @@ impl Unclaimed {
         let zoned = zoned.cloned();
         self.claim(TIME)
             .or_else(|| self.claim(&[&zoned?]))
+            .or_else(|| self.claim(CLOSE_TIME))
             .or_else(|| Some((0, self.0.first_mut()?.take()?)))
     }
 }
@@ -167,6 +183,16 @@ impl Layout {
                 quoted(&names.join(", "))
             ))
         })
+    }
+
+    /// For the fast paths: a time that needs no interpreting, then only numbers that are kept.
+    /// Its series are in the file's order.
+    pub(crate) fn plain(names: &[String]) -> Option<Self> {
+        let mut layout = Self::from_names(names).ok()?;
+        layout.series.sort_by_key(|&(column, _)| column);
+        let is_special = layout.platform.is_some() || layout.time_is_utc || layout.time_is_close;
+        (layout.time == 0 && layout.series.len() + 1 == names.len() && !is_special)
+            .then_some(layout)
     }
 
     /// For a table with a set of columns for each symbol. `owners` has the symbol of each column.
@@ -209,7 +235,8 @@ impl Layout {
             let flow = free.claim(known).map(|(column, _)| (column, Series::Field(name.into())));
             layout.series.extend(flow);
         }
-        (layout.time, _) = free.claim_time().ok_or("no column holds the time")?;
+        let (time, heading) = free.claim_time().ok_or("no column holds the time")?;
+        (layout.time, layout.time_is_close) = (time, CLOSE_TIME.contains(&heading.as_str()));
         layout.time_of_day = free.claim(TIME_OF_DAY).map(|(column, _)| column);
         let mut headings = [Some(layout.time), layout.time_of_day].into_iter().flatten();
         layout.time_is_utc = headings.any(|column| names.get(column).is_some_and(|n| says_utc(n)));
@@ -219,12 +246,13 @@ impl Layout {
 
     fn add_fields(&mut self, names: &[String], free: &Unclaimed) {
         let limit = self.series.len() + limits::FIELDS;
-        for (column, (name, key)) in names.iter().zip(&free.0).enumerate() {
-            let Some(key) = key.as_deref() else { continue };
+        for (column, name) in names.iter().enumerate() {
             let name = field_name(name);
-            let taken = self.series.iter().any(|(_, series)| series.name() == name);
-            let is_noise = [BOOKKEEPING, TIME, SYMBOL].iter().any(|known| known.contains(&key));
-            if taken || is_noise || name.is_empty() {
+            let key = key(&name);
+            let taken = free.0.get(column) == Some(&None)
+                || self.series.iter().any(|(_, series)| series.name() == name);
+            let unwanted = [BOOKKEEPING, RESERVED, TIME, CLOSE_TIME, TIME_OF_DAY, SYMBOL];
+            if taken || unwanted.iter().any(|known| known.contains(&key.as_str())) {
                 continue;
             }
             if self.series.len() == limit {
@@ -232,6 +260,21 @@ impl Layout {
                 return;
             }
             self.series.push((column, Series::Field(name)));
+        }
+    }
+
+    /// A draft of the [assembled](Self::assemble) columns.
+    pub(crate) fn draft(
+        &self,
+        format: &str,
+        columns: Columns,
+        clock: Clock,
+        places: Places,
+    ) -> Draft {
+        Draft {
+            platform: self.platform,
+            time_is_close: self.time_is_close,
+            ..Draft::new(format, columns, clock, places)
         }
     }
 

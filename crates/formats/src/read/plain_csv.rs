@@ -24,7 +24,6 @@ const SHORTEST_ROW_BYTES: usize = 19;
 /// A header whose columns are all read: the time first, then numbers.
 #[derive(Debug)]
 pub(crate) struct Shape {
-    /// Its series are in the file's order.
     layout: Layout,
 }
 
@@ -34,14 +33,9 @@ impl Shape {
         let length = memchr::memchr(b'\n', start)? + 1;
         let header = str::from_utf8(start.get(..length)?).ok()?.trim_end();
         let names: Vec<_> = header.split(',').map(str::to_owned).collect();
-        let mut layout = Layout::from_names(&names).ok()?;
-        layout.series.sort_by_key(|&(column, _)| column);
-        let is_plain = layout.time == 0
-            && layout.series.len() + 1 == names.len()
-            && layout.platform.is_none()
-            && !layout.time_is_utc
-            && !header.contains(['"', '\r', ';', '\t', '|']);
-        is_plain.then_some((Self { layout }, length))
+        let layout =
+            Layout::plain(&names).filter(|_| !header.contains(['"', '\r', ';', '\t', '|']))?;
+        Some((Self { layout }, length))
     }
 
     /// The rows of `lines`, if all of them are plain.

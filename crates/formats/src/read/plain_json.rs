@@ -1,12 +1,13 @@
 //! The fast path for JSON bars that a program wrote, so that every bar is laid out like the first.
 //!
-//! It gives exactly what the general reader would, or gives up and leaves the file to it.
+//! It gives the bars that the general reader would, or gives up and leaves the file to it. It alone
+//! accepts numbers such as `1.` and `+1`, which JSON forbids.
 
 use serde_json::Value;
 
 use super::{
     envelope,
-    layout::Layout,
+    layout::{Layout, prices_named},
     scan::{self, Times},
 };
 use crate::{
@@ -29,13 +30,7 @@ impl<'a> Template<'a> {
         let mut rest = bar.get(..=memchr::memchr(b'}', bar)?)?;
         let Ok(Value::Object(entries)) = serde_json::from_slice(rest) else { return None };
         let names: Vec<_> = entries.keys().cloned().collect();
-        let mut layout = Layout::from_names(&names).ok()?;
-        layout.series.sort_by_key(|&(column, _)| column);
-        let is_plain = layout.time == 0
-            && layout.series.len() + 1 == names.len()
-            && layout.platform.is_none()
-            && !layout.time_is_utc
-            && names.iter().all(|name| !name.contains(':'));
+        let layout = Layout::plain(&names).filter(|_| !names.concat().contains(':'))?;
         let before_time = up_to_value(&mut rest)?;
         Times::default().next(&mut rest)?;
         let mut before_numbers = Vec::new();
@@ -43,7 +38,7 @@ impl<'a> Template<'a> {
             before_numbers.push(up_to_value(&mut rest)?);
             number(&mut rest)?;
         }
-        let is_plain = is_plain && rest.trim_ascii_start() == b"}";
+        let is_plain = rest.trim_ascii_start() == b"}";
         is_plain.then_some(Self { layout, before_time, before_numbers, closing: rest })
     }
 
@@ -129,6 +124,9 @@ pub(crate) fn read(document: &[u8]) -> Option<Draft> {
                 !value.is_object() && value.is_array() == (key == "bars")
             };
             if !entries.iter().all(is_flat) || entries.get("bars")? != &Value::Array(Vec::new()) {
+                return None;
+            }
+            if prices_named(&entries.keys().cloned().collect::<Vec<_>>()) >= 3 {
                 return None;
             }
             envelope::apply(&mut draft, |key| entries.get(key).cloned()).ok()?;

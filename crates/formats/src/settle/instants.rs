@@ -1,6 +1,6 @@
 //! Turns the stamps of intraday bars into UTC open times.
 
-use checkrein_market::{Calendar, Instrument, Time, Timeframe};
+use checkrein_market::{Calendar, Duration, Instrument, Time, Timeframe};
 use jiff::tz::{AmbiguousOffset, Offset};
 
 use super::hours::{Evidence, usual_zones};
@@ -14,6 +14,10 @@ pub(super) fn place(
     options: &Options,
 ) -> Result<Stamp, Error> {
     let (mut zone, mut stamp) = (options.zone.clone(), options.stamp);
+    if stamp.is_none() && draft.time_is_close {
+        stamp = Some(Stamp::Close);
+        draft.notes.push("Took each time for its bar's close, as its heading says.".to_owned());
+    }
     if let Some(platform) = draft.platform {
         if stamp.is_none() && platform.stamp().is_some() {
             stamp = platform.stamp();
@@ -125,7 +129,8 @@ fn convert(draft: &mut Draft, zone: &Zone) -> Result<(), Error> {
 pub(super) fn close_to_open(time: &mut [Time], timeframe: Timeframe) {
     let mut previous = Time::MIN;
     for stamp in time {
-        let close = *stamp;
+        // Some vendors give a bar's last millisecond.
+        let close = *stamp + Duration::from_millis((stamp.millis().rem_euclid(1000) == 999).into());
         *stamp = previous.max(close - timeframe.duration());
         previous = close;
     }

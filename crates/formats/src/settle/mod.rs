@@ -49,6 +49,7 @@ pub(crate) fn settle(mut draft: Draft, options: &Options) -> Result<Import, Erro
     if stamp == Stamp::Close {
         instants::close_to_open(&mut draft.columns.time, timeframe);
     }
+    spacing::check(&draft.columns.time, timeframe)?;
     Ok(Import {
         bars: Bars::new(timeframe, draft.columns)?,
         notes: draft.notes,
@@ -63,7 +64,8 @@ fn timeframe(draft: &mut Draft, options: &Options) -> Result<Timeframe, Error> {
     if let Some(declared) = draft.declared.timeframe {
         return spacing::check(time, declared).map(|()| declared);
     }
-    let stamp = options.stamp.or_else(|| draft.platform?.stamp());
+    let named = draft.time_is_close.then_some(Stamp::Close);
+    let stamp = options.stamp.or(named).or_else(|| draft.platform?.stamp());
     if let Some(inferred) = spacing::infer(time, stamp)? {
         return Ok(inferred);
     }

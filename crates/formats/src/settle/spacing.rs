@@ -66,18 +66,17 @@ fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
-/// Refuses a declared length that most of the bars are too close together to have.
-pub(super) fn check(time: &[Time], declared: Timeframe) -> Result<(), Error> {
+/// Refuses a length that most of the first bars are too close together to have.
+pub(super) fn check(time: &[Time], length: Timeframe) -> Result<(), Error> {
+    let time = time.get(..STRETCH_ROWS).unwrap_or(time);
     // A session's end, a holiday or a clock change can take up to half off a gap.
-    let least = declared.duration().millis() / 2;
-    let close = time
-        .iter()
-        .zip(time.iter().skip(1))
-        .filter(|&(&a, &b)| (1..=least).contains(&(b - a).millis().abs()));
-    if close.count() * 2 <= time.len() {
+    let least = length.duration().millis() / 2;
+    let gaps = time.iter().zip(time.iter().skip(1)).map(|(&a, &b)| (b - a).millis().abs());
+    if gaps.filter(|gap| (1..=least).contains(gap)).count() * 2 <= time.len() {
         return Ok(());
     }
     Err(Error::Timeframe(format!(
-        "barSize says {declared}, but the bars are closer together than that; correct or remove it"
+        "the bars are too close together to be {length} long; \
+         keep one timeframe in a file, and correct any barSize"
     )))
 }

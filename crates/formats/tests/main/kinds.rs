@@ -132,5 +132,5 @@ fn a_declared_size_that_the_times_contradict_is_refused() {
     let bar = |minute| format!(r#"{{"t":"2025-01-02T14:0{minute}:00Z","o":1,"h":1,"l":1,"c":1}}"#);
     let json = format!(r#"{{"barSize":"15 minute","bars":[{}]}}"#, [0, 1, 2, 3].map(bar).join(","));
 
-    assert!(error(&json, "").starts_with("barSize says 15m, but the bars are closer together"));
+    assert!(error(&json, "").starts_with("the bars are too close together to be 15m long"));
 }

@@ -160,3 +160,10 @@ fn a_thinly_traded_symbol_has_the_timeframe_that_its_gaps_share() {
 
     assert_eq!(import(&text, "").bars.timeframe().to_string(), "5m");
 }
+
+#[test]
+fn a_column_of_close_times_is_taken_at_its_word() {
+    let text = at_times([1_736_778_659_999_i64, 1_736_778_719_999]).replace("time", "close_time");
+
+    assert_eq!(stamps(&import(&text, "")), ["2025-01-13T14:30:00Z", "2025-01-13T14:31:00Z"]);
+}

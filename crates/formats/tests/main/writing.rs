@@ -110,3 +110,13 @@ fn polars_reads_our_parquet_with_the_right_types() {
         assert_eq!(printed, format!("{stamp} -0.5 -0.5 -0.5 -0.5 None\n"));
     }
 }
+
+#[test]
+fn no_field_can_take_another_columns_place_or_start_a_formula() {
+    let text = "time,open,high,low,close,volume,c,Vol %,=SUM(A1)\n2025-01-06,1,2,1,2,5,7,8,9\n";
+
+    assert_eq!(
+        csv(&read_tool_bars(text.as_bytes()).unwrap().bars),
+        "time,open,high,low,close,volume,sum_a1\n2025-01-06,1,2,1,2,5,9\n"
+    );
+}

@@ -101,8 +101,7 @@ impl Frame {
             _ => None,
         });
         let columns = layout.assemble(time, numbers.collect::<Option<_>>()?);
-        let draft = Draft::new(FORMAT, columns, clock, Places::From(Place::Row(1)));
-        Some(Draft { platform: layout.platform, ..draft })
+        Some(layout.draft(FORMAT, columns, clock, Places::From(Place::Row(1))))
     }
 }
 

@@ -198,7 +198,7 @@ impl Collector<'_> {
             kept.filter_map(|(series, values)| Some((series, values?))).unzip();
         let (columns, clock) =
             (layout.assemble(rows.time, numbers), rows.clock.unwrap_or(Clock::Wall));
-        let mut draft = Draft::new(format, columns, clock, Places::Each(rows.places));
+        let mut draft = layout.draft(format, columns, clock, Places::Each(rows.places));
         let mut symbols: Vec<_> = rows.symbols.into_iter().collect();
         symbols.sort_by_key(|&(_, index)| index);
         draft.symbols = symbols.into_iter().map(|(name, _)| name).collect();
@@ -206,7 +206,7 @@ impl Collector<'_> {
             draft.symbols.clone_from(&header.symbols);
         }
         draft.symbol_of_row = rows.symbol_of_row;
-        draft.platform = layout.platform;
+
         draft.priceless = rows.priceless;
         draft.notes = rows.notes;
         if header.titles > 0 {
