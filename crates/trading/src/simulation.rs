@@ -41,6 +41,16 @@ impl Simulation {
             .unwrap_or_default())
     }
 
+    /// The last time at which an order in any symbol still has a bar to fill on.
+    pub fn before_end(&self, catalog: &Catalog) -> Result<Time, Error> {
+        let last_open = |(bars, calendar): &(Arc<Bars>, Calendar)| {
+            let opens =
+                bars.time.iter().rev().map(|&stamp| calendar.bar_span(stamp, bars.timeframe()).0);
+            opens.take(1000).find(|&opens| calendar.session_at(opens).is_some())
+        };
+        Ok(self.tapes(catalog)?.iter().filter_map(last_open).min().unwrap_or_default())
+    }
+
     /// Moves the clock forward to `to`.
     pub fn advance(&self, harness: &mut Harness, to: Time) -> Result<(), Error> {
         let path = harness.home().simulation().join("clock.lock");

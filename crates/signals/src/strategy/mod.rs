@@ -217,6 +217,12 @@ impl Strategy {
             || self.instruments.iter().filter_map(full_size).any(|mini| mini == instrument.symbol)
     }
 
+    /// How many bars a limit or stop entry waits. For a policy, the least among its strategies.
+    pub fn entry_bars(&self) -> Option<u32> {
+        let own = self.logic.entry.as_ref().map(|entry| entry.valid_bars);
+        own.or_else(|| self.components().filter_map(Self::entry_bars).min())
+    }
+
     /// Whether it can ever enter on `side`. A manual strategy can on both.
     pub fn trades(&self, side: Side) -> bool {
         self.signal == SignalKind::Manual

@@ -1,0 +1,103 @@
+//! The owner's commands. Those that are tools are added from the tool table.
+
+use clap::{Parser, Subcommand};
+
+use crate::{
+    commands::{
+        approve, arm, bars, combine, demo, flatten, init, ledger, mandate, settle, sim, status,
+        strategies, trades,
+    },
+    mcp,
+    place::Place,
+};
+
+/// Stands between your AI agents and your money.
+#[derive(Debug, Parser)]
+#[command(
+    name = "checkrein",
+    version,
+    after_help = "New here? Run `checkrein demo`. It needs no account, key or network."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Watch a built-in agent trade a simulated market through the gate
+    Demo(demo::Args),
+    /// Make a home, with a strict mandate
+    Init(init::Args),
+    /// Show each account: limits left, positions, orders, tickets and alerts
+    Status(status::Args),
+    /// Serve tools to an agent over standard input and output
+    Mcp(mcp::Args),
+    /// Move a simulated home's clock
+    #[command(subcommand)]
+    Sim(sim::Command),
+    /// Stop all entries, in every home unless one is named. Exits still work
+    Halt,
+    /// Lift a halt
+    Resume,
+    /// Cancel Checkrein's entries and close its positions
+    Flatten(flatten::Args),
+    /// Send an entry that waits for you
+    Approve(approve::Args),
+    /// Turn a waiting entry down
+    Reject(approve::RejectArgs),
+    /// Let an account's entries through without tickets, for a while
+    Arm(arm::Args),
+    /// End an arm, and cancel the entries that it let through
+    Disarm(arm::DisarmArgs),
+    /// Hand a position that you opened to Checkrein
+    Adopt(settle::AdoptArgs),
+    /// Settle an order of unknown outcome, or a position that differs from its fills
+    Resolve(settle::ResolveArgs),
+    /// Change or check your limits
+    #[command(subcommand)]
+    Mandate(mandate::Command),
+    /// List or export every open and closed trade
+    Trades(trades::Args),
+    /// Read or check the record of every decision
+    #[command(subcommand)]
+    Ledger(ledger::Command),
+    /// Follow a prop firm's evaluation
+    #[command(subcommand)]
+    Combine(combine::Command),
+    /// List, check, scan and activate strategies
+    #[command(subcommand)]
+    Strategies(strategies::Command),
+    /// Import a bars file, or fetch a home's bars for a scan
+    #[command(subcommand)]
+    Bars(bars::Command),
+    /// Carry out a real home's duties. Any turn starts it
+    #[command(hide = true)]
+    Watch,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub(crate) struct Account {
+    /// The account's name or id, if there are several
+    #[arg(long = "account", value_name = "ACCOUNT")]
+    pub(crate) name: Option<String>,
+}
+
+impl Account {
+    pub(crate) fn one(&self) -> checkrein_trading::AccountRef<'_> {
+        self.name.as_deref().into()
+    }
+
+    /// The one that was named, or else all.
+    pub(crate) fn each(
+        &self,
+        harness: &mut checkrein_trading::Harness,
+    ) -> Result<Vec<String>, checkrein_trading::Error> {
+        match self.name {
+            Some(_) => Ok(vec![self.one().find(&harness.mandate()?.0)?.0.to_owned()]),
+            None => harness.account_names(),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! `checkrein mandate edit` and `check`.
+
+use std::{
+    env, fs,
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+    process,
+};
+
+use checkrein_kernel::MandateFile;
+use checkrein_store::{Disk, Durability, FileError, FileSystem};
+use checkrein_tools::{Failure, fail, show};
+use checkrein_trading::{AccountRef, Harness};
+
+use super::owner;
+use crate::place::Place;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Command {
+    /// Open it in $VISUAL or $EDITOR, and save it only if it is valid
+    Edit,
+    /// Say whether a mandate is valid
+    Check {
+        /// [default: the home's own]
+        file: Option<PathBuf>,
+    },
+}
+
+fn bytes_of(path: &Path) -> Result<Vec<u8>, Failure> {
+    let disk: &dyn Disk = &FileSystem::default();
+    Ok(disk
+        .read(path, MandateFile::LIMIT)?
+        .ok_or_else(|| FileError::new(path, io::ErrorKind::NotFound.into()))?)
+}
+
+/// A mandate file's bytes, and what they say.
+pub(crate) fn read(path: &Path) -> Result<(Vec<u8>, MandateFile), Failure> {
+    let bytes = bytes_of(path)?;
+    let file = MandateFile::parse(&bytes).map_err(Failure::about(path.display()))?;
+    Ok((bytes, file))
+}
+
+pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
+    let mut context = place.owners_context()?;
+    let file = match command {
+        Command::Edit => return edit(context.harness()?),
+        Command::Check { file: Some(path) } => read(&path)?.1,
+        Command::Check { file: None } => {
+            let path = context.home()?.mandate();
+            context.harness()?.check_mandate(&bytes_of(&path)?, &path)?
+        }
+    };
+    say!("The mandate is valid. Its accounts: {}.", show::listed(file.accounts.keys(), ""));
+    Ok(())
+}
+
+/// The editor works on a draft, so that no turn ever reads a half-written mandate.
+fn edit(harness: &mut Harness) -> Result<(), Failure> {
+    let home = harness.home().clone();
+    let (path, draft) = (home.mandate(), home.path().join("mandate.draft.toml"));
+    let before = bytes_of(&path)?;
+    home.disk().replace(&draft, &before, Durability::Synced).map_err(FileError::at(&draft))?;
+    let after = loop {
+        open_editor(&draft)?;
+        let after = bytes_of(&draft)?;
+        let Err(error) = harness.check_mandate(&after, &draft) else { break after };
+        warn!("{error}");
+        if !(io::stdin().is_terminal() && owner::confirm("Edit it again?", false, false)?) {
+            let kept = home.path().join("mandate.rejected.toml");
+            fs::rename(&draft, &kept)?;
+            fail!("the mandate is unchanged; your edit is kept in {}", kept.display());
+        }
+    };
+    if bytes_of(&path)? != before {
+        fail!(
+            "the mandate changed while you were editing, and is left so; your edit is in {}",
+            draft.display()
+        );
+    }
+    home.disk().replace(&path, &after, Durability::Synced).map_err(FileError::at(&path))?;
+    fs::remove_file(&draft)?;
+    say!("{}", if after == before { "Nothing changed." } else { "Saved." });
+    for name in harness.account_names()? {
+        if harness.turn(AccountRef::Name(&name)).is_ok_and(|turn| turn.view().earlier_limits_apply)
+        {
+            say!(
+                "{name} has traded real money today, so whatever you loosened waits for the next trading day."
+            );
+        }
+    }
+    Ok(())
+}
+
+fn open_editor(file: &Path) -> Result<(), Failure> {
+    let named = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .filter_map(|name| env::var(name).ok())
+        .find(|editor| !editor.trim().is_empty());
+    let editor = named.unwrap_or_else(|| "vi".into());
+    // The variable may hold arguments, as in `code --wait`, so a shell reads it. The path stays data.
+    let status = process::Command::new("/bin/sh")
+        .arg("-c")
+        .arg(format!("{editor} \"$1\""))
+        .arg("sh")
+        .arg(file)
+        .status()?;
+    if !status.success() {
+        fail!(
+            "the editor ({editor}) failed, so the mandate is unchanged; set $EDITOR to one that you have"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! What each of the owner's commands does and prints.
+
+pub(crate) mod approve;
+pub(crate) mod arm;
+pub(crate) mod bars;
+pub(crate) mod combine;
+pub(crate) mod demo;
+pub(crate) mod flatten;
+mod halt;
+pub(crate) mod init;
+pub(crate) mod ledger;
+pub(crate) mod mandate;
+mod owner;
+pub(crate) mod settle;
+pub(crate) mod sim;
+pub(crate) mod status;
+mod story;
+pub(crate) mod strategies;
+pub(crate) mod trades;
+pub(crate) mod watch;
+
+use std::process::ExitCode;
+
+use checkrein_tools::Failure;
+
+use crate::{cli::Command, mcp, place::Place};
+
+pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> {
+    let done = match command {
+        Command::Mcp(args) => return mcp::run(args, place),
+        Command::Demo(args) => demo::run(args),
+        Command::Init(args) => init::run(args, place),
+        Command::Status(args) => status::run(&args, place),
+        Command::Sim(command) => sim::run(command, place),
+        Command::Halt => halt::halt(place),
+        Command::Resume => halt::resume(place),
+        Command::Flatten(args) => flatten::run(&args, place),
+        Command::Approve(args) => approve::run(&args, place),
+        Command::Reject(args) => approve::reject(&args, place),
+        Command::Arm(args) => arm::arm(&args, place),
+        Command::Disarm(args) => arm::disarm(args, place),
+        Command::Adopt(args) => settle::adopt(&args, place),
+        Command::Resolve(args) => settle::resolve(&args, place),
+        Command::Mandate(command) => mandate::run(command, place),
+        Command::Trades(args) => trades::run(&args, place),
+        Command::Ledger(command) => ledger::run(command, place),
+        Command::Combine(command) => combine::run(command, place),
+        Command::Strategies(command) => strategies::run(command, place),
+        Command::Bars(command) => bars::run(command, place),
+        Command::Watch => watch::run(place),
+    };
+    done.map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,177 @@
+//! The main job in one command: a simulated home, and an agent that trades it to its last bar.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use checkrein_kernel::Preset;
+use checkrein_market::{Catalog, Kind, Money, Symbol, Time, Timeframe};
+use checkrein_signals::Library;
+use checkrein_store::{FileError, FileSystem};
+use checkrein_tools::{
+    Context, Failure, History, Init, Market, Options, Performance, Seed, Strategies, fail, upcoming,
+};
+use checkrein_trading::{AccountRef, Ledger};
+
+use crate::{Proposal, Verdict, follower::Follower, runaway};
+
+const STRATEGIES: [&str; 3] = ["orb", "vwap_reclaim", "ema_cross"];
+const ACCOUNT: u64 = 1;
+
+#[derive(Debug)]
+pub struct Demo {
+    disk: Arc<FileSystem>,
+    context: Context,
+    pub home: PathBuf,
+    pub desk: PathBuf,
+    /// From the clock's start to the last bar's close.
+    pub period: (Time, Time),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    Reached(Time),
+    Proposed(Proposal),
+    /// A proposal of the kind that a runaway agent would make.
+    Strayed(Proposal),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Report {
+    pub performance: Performance,
+    pub balance: Money,
+    /// How many ledger lines were verified.
+    pub records: u64,
+}
+
+impl Demo {
+    /// Makes `folder/home` and `folder/desk`.
+    pub fn prepare(folder: &Path, seeds: Vec<Seed>) -> Result<Self, Failure> {
+        let symbols: Vec<_> = seeds.iter().map(|seed| seed.symbol).collect();
+        let coarsest =
+            seeds.iter().map(|seed| seed.bars.timeframe()).max().unwrap_or(Timeframe::MINUTE);
+        let timeframe =
+            Timeframe::minutes(3).filter(|&usual| coarsest.divides(usual)).unwrap_or(coarsest);
+        let desk = folder.join("desk");
+        if fs::read_dir(&desk).is_ok_and(|mut entries| entries.next().is_some()) {
+            fail!("{} already holds files; name a new folder with --dir", desk.display());
+        }
+        let disk = Arc::new(FileSystem::with_checkpoints());
+        let init = Init {
+            mandate: mandate(&symbols, timeframe).into(),
+            market: Some(Market { seeds, at: None }),
+        };
+        let home = init.create(disk.clone(), &folder.join("home"))?.path().to_owned();
+        write_strategies(&desk, &symbols, timeframe)?;
+        let desk = desk.canonicalize()?;
+        let options = Options {
+            disk: disk.clone(),
+            home: home.clone(),
+            desk: Some(desk.clone()),
+            role: None,
+            revive: None,
+        };
+        let mut context = Context::new(options);
+        let period = (context.now()?, context.simulation()?.end(&Catalog::default())?);
+        Ok(Self { disk, context, home, desk, period })
+    }
+
+    /// Trades to the last bar, telling `observe` of each step.
+    pub fn run(&mut self, observe: &mut impl FnMut(Step)) -> Result<Report, Failure> {
+        let context = &mut self.context;
+        let (library, simulation) = (context.strategies().library()?, context.simulation()?);
+        let strategies = STRATEGIES
+            .iter()
+            .map(|name| Strategies::find(&library, name))
+            .collect::<Result<Vec<_>, _>>()?;
+        let follower =
+            Follower { account: ACCOUNT, strategies: STRATEGIES.map(String::from).into() };
+        // The series are computed once. The agent is woken only where they fire, and finds out itself.
+        let mut wakes = upcoming(context, &strategies, usize::MAX)?;
+        wakes.dedup_by_key(|wake| (wake.at, wake.symbol));
+        let last_call = simulation.before_end(&Catalog::default())?;
+        let (mut has_strayed, mut has_held) = (false, false);
+        for wake in wakes.into_iter().filter(|wake| wake.at < last_call) {
+            if wake.at < context.now()? {
+                continue;
+            }
+            simulation.advance(context.harness()?, wake.at)?;
+            observe(Step::Reached(wake.at));
+            if !follower.is_flat(context)? {
+                continue;
+            }
+            let Some((proposal, order)) = follower.decide(context, wake.symbol, wake.timeframe)?
+            else {
+                continue;
+            };
+            let admitted = proposal.verdict == Verdict::Admitted;
+            observe(Step::Proposed(proposal));
+            if admitted && !has_strayed {
+                runaway::after_entry(context, &order)?
+                    .into_iter()
+                    .for_each(|tried| observe(Step::Strayed(tried)));
+                has_strayed = true;
+            }
+            if admitted && !has_held {
+                let next_bar = simulation.after_bars(&Catalog::default(), 1)?.unwrap_or(wake.at);
+                simulation.advance(context.harness()?, next_bar.min(last_call))?;
+                let tries = runaway::while_holding(context, &order)?;
+                has_held = !tries.is_empty();
+                tries.into_iter().for_each(|tried| observe(Step::Strayed(tried)));
+            }
+        }
+        let now = context.now()?;
+        simulation.advance(context.harness()?, last_call.max(now))?;
+        context.harness()?.turn(AccountRef::Id(ACCOUNT))?.flatten(false);
+        simulation.advance(context.harness()?, self.period.1)?;
+        observe(Step::Reached(self.period.1));
+        self.disk.checkpoint()?;
+        self.report()
+    }
+
+    fn report(&mut self) -> Result<Report, Failure> {
+        let home = self.context.home()?;
+        let turn = self.context.harness()?.turn(AccountRef::Id(ACCOUNT))?;
+        let history = History::read(&home, turn.name(), turn.mandate(), Time::MIN..Time::MAX)?;
+        Ok(Report {
+            performance: Performance::of(history.trades.iter().map(|closed| &closed.trade)),
+            balance: turn.view().balance.unwrap_or_default(),
+            records: Ledger::of(&home, turn.name()).log().replay(|_, _| {})?.head.lines,
+        })
+    }
+}
+
+/// The `learn` preset, with a little discipline on top.
+fn mandate(symbols: &[Symbol], timeframe: Timeframe) -> String {
+    let flat_by =
+        if timeframe.is_intraday() { "flat_by = \"15:50@America/New_York\"\n" } else { "" };
+    let learn = Preset::Learn.text(symbols);
+    let limits = learn.split("# Each rule here").next().unwrap_or(&learn);
+    format!("{limits}[accounts.sim.discipline]\nentries_per_day = 6\nlosses_per_day = 4\n{flat_by}")
+}
+
+/// Copies the demo's strategies into its desk, set to the symbols and bars at hand.
+fn write_strategies(desk: &Path, symbols: &[Symbol], timeframe: Timeframe) -> Result<(), Failure> {
+    let library = Library::bundled();
+    let is_future =
+        symbols.iter().all(|&symbol| Catalog::default().get(symbol).kind == Kind::Future);
+    for name in STRATEGIES {
+        let adapted = Strategies::find(&library, name)?.text().lines().map(|line| {
+            match line.split_once(':') {
+                Some(("instruments", _)) => format!(
+                    "instruments: [{}]\n",
+                    if is_future { "futures" } else { "futures, stocks" }
+                ),
+                Some(("timeframe", _)) => format!("timeframe: {timeframe}\n"),
+                _ => format!("{line}\n"),
+            }
+        });
+        let folder = desk.join("strategies").join(name);
+        let written = fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(folder.join("STRATEGY.md"), adapted.collect::<String>()));
+        written.map_err(FileError::at(&folder))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! A signal as an order, and how large that order should be.
+
+use std::fmt;
+
+use checkrein_kernel::{
+    Facts, Mandate, OrderKind, Plan, Proposal, State, Target, largest_size, observe,
+};
+use checkrein_market::{Contract, Instrument, Kind, Money};
+use checkrein_signals::{self as signals, Entry, Signal, Sizing, Strategy};
+
+/// The length of an attempt that a policy's `clock_k` paces itself by.
+const ATTEMPT_SESSIONS: u32 = 30;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Planned {
+    pub plan: Plan,
+    pub kind: OrderKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub units: u32,
+    pub by: SizedBy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SizedBy {
+    /// One contract, because the setup has not shown an edge.
+    Unproven,
+    /// The most that the account's limits allow.
+    Limits,
+    /// A policy's budget from the cushion of a prop attempt.
+    Policy(Money),
+}
+
+impl Planned {
+    /// How many closed trades with a positive result let a futures setup trade more than one contract.
+    pub const PROOF: u32 = 30;
+
+    /// The order for `signal`, which fired on a bar that closed at `close`.
+    #[inline]
+    pub fn new(instrument: &Instrument, signal: &Signal, close: f64) -> Option<Self> {
+        let target = signal.target.map(|target| match target {
+            signals::Target::R(multiple) => Target::Multiple(multiple),
+            signals::Target::Points(points) => Target::Distance(points),
+        });
+        let plan = |entry| Plan::new(instrument, signal.side, entry, signal.stop, target);
+        match signal.entry {
+            Entry::Market => plan(close).map(|plan| Self { plan, kind: OrderKind::Market }),
+            Entry::Limit { price, .. } => {
+                plan(price).map(|plan| Self { plan, kind: OrderKind::Limit(plan.entry) })
+            }
+            Entry::Stop { price, .. } => {
+                plan(price).map(|plan| Self { plan, kind: OrderKind::Stop(plan.entry) })
+            }
+        }
+    }
+
+    #[inline]
+    pub fn proposal(&self, strategy: &Strategy, contract: Contract, size: u32) -> Proposal {
+        self.plan.proposal(contract, self.kind, size, strategy.name)
+    }
+
+    /// It is zero when even one unit is too much. `proven` is whether the setup has its [`PROOF`](Self::PROOF).
+    pub fn size(
+        &self,
+        strategy: &Strategy,
+        contract: Contract,
+        proven: bool,
+        state: &State,
+        facts: &Facts,
+        mandate: &Mandate,
+    ) -> Size {
+        let most = largest_size(state, facts, mandate, &self.proposal(strategy, contract, 1));
+        let instrument = facts.market(contract).map(|market| market.instrument);
+        let budget = strategy
+            .policy
+            .as_ref()
+            .and_then(|policy| budget(&policy.sizing, state, facts, mandate));
+        match (instrument, budget) {
+            (Some(instrument), Some(budget)) => {
+                let unit = self.plan.dollars(self.plan.stop_ticks) + instrument.fee_per_side * 2;
+                Size {
+                    units: budget.count(unit).clamp(0, most.into()) as u32,
+                    by: SizedBy::Policy(budget),
+                }
+            }
+            (Some(Instrument { kind: Kind::Future, .. }), None) if !proven && most > 0 => {
+                Size { units: 1, by: SizedBy::Unproven }
+            }
+            _ => Size { units: most, by: SizedBy::Limits },
+        }
+    }
+}
+
+/// What a policy would risk on one trade, during a prop attempt.
+fn budget(sizing: &Sizing, state: &State, facts: &Facts, mandate: &Mandate) -> Option<Money> {
+    let attempt = state.attempt.as_ref()?;
+    let prop = observe(state, facts, mandate).prop?;
+    let mut budget =
+        (sizing.cushion_frac * prop.cushion.to_f64()).min(sizing.cap_usd.unwrap_or(f64::MAX));
+    if sizing
+        .drawdown_halve_usd
+        .is_some_and(|drawdown| (attempt.peak - prop.equity).to_f64() >= drawdown)
+    {
+        budget /= 2.0;
+    }
+    if let Some(pace) = sizing.clock_k {
+        let sessions_left = f64::from(ATTEMPT_SESSIONS.saturating_sub(prop.days_traded).max(1));
+        budget = budget.min(
+            pace * (prop.goal - prop.profit).to_f64() / (sessions_left * sizing.r_per_session),
+        );
+    }
+    Money::from_f64(budget.max(0.0))
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "size {}: ", self.units)?;
+        match self.by {
+            SizedBy::Unproven => write!(
+                f,
+                "the minimum, until this setup has {} closed trades with a net gain",
+                Planned::PROOF
+            ),
+            SizedBy::Limits if self.units == 0 => {
+                f.write_str("the account's limits leave no room for this trade")
+            }
+            SizedBy::Limits => f.write_str("the most that the account's limits allow"),
+            SizedBy::Policy(budget) => write!(f, "the policy's budget is {budget}"),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! All that a tool call runs against, assembled from a home and a desk.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use checkrein_brokers::{Clock, SimClock, SystemClock, Tapes};
+use checkrein_market::{Instrument, Symbol, Time};
+use checkrein_store::{Digest, Disk, Home, Realm};
+use checkrein_trading::{Harness, Identity, Simulation, Wiring};
+
+use crate::{Failure, Role, Strategies, TOOLS};
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub disk: Arc<dyn Disk>,
+    /// It need not exist until a call needs it.
+    pub home: PathBuf,
+    /// Without a desk there are only the bundled strategies.
+    pub desk: Option<PathBuf>,
+    pub role: Option<Role>,
+    /// Starts a real home's watcher.
+    pub revive: Option<fn(&Path)>,
+}
+
+#[derive(Debug)]
+pub struct Context {
+    options: Options,
+    opened: Option<Opened>,
+}
+
+#[derive(Debug)]
+struct Opened {
+    harness: Harness,
+    tapes: Arc<Tapes>,
+    sim_clock: Option<Arc<SimClock>>,
+}
+
+impl Context {
+    /// Touches no file.
+    pub fn new(options: Options) -> Self {
+        Self { options, opened: None }
+    }
+
+    /// The desk that `folder` is in: the nearest one that has `.checkrein` or `strategies`.
+    pub fn find_desk(folder: &Path) -> Option<PathBuf> {
+        let is_desk = |folder: &&Path| {
+            [".checkrein", "strategies"].iter().any(|name| folder.join(name).is_dir())
+        };
+        folder.ancestors().find(is_desk).map(Path::to_owned)
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        self.options.role
+    }
+
+    pub fn strategies(&self) -> Strategies {
+        Strategies::new(&self.options)
+    }
+
+    pub fn harness(&mut self) -> Result<&mut Harness, Failure> {
+        Ok(&mut self.open()?.harness)
+    }
+
+    pub fn home(&mut self) -> Result<Home, Failure> {
+        Ok(self.harness()?.home().clone())
+    }
+
+    pub fn now(&mut self) -> Result<Time, Failure> {
+        let opened = self.open()?;
+        Ok(opened.sim_clock.as_ref().map_or(Ok(SystemClock.now()), |clock| clock.stored())?)
+    }
+
+    pub fn tapes(&mut self) -> Result<Arc<Tapes>, Failure> {
+        Ok(self.open()?.tapes.clone())
+    }
+
+    pub fn instrument(&mut self, symbol: Symbol) -> Result<Instrument, Failure> {
+        Ok(self.harness()?.mandate()?.0.catalog.get(symbol))
+    }
+
+    pub fn simulation(&mut self) -> Result<Simulation, Failure> {
+        let opened = self.open()?;
+        let real =
+            || Failure::new("this home is real, so its clock cannot be moved; try --home practice");
+        Ok(Simulation {
+            clock: opened.sim_clock.clone().ok_or_else(real)?,
+            tapes: opened.tapes.clone(),
+        })
+    }
+
+    fn open(&mut self) -> Result<&mut Opened, Failure> {
+        let opened = match self.opened.take() {
+            Some(opened) => opened,
+            None => {
+                let home = Home::open(self.options.disk.clone(), &self.options.home)?;
+                let tapes = Arc::new(Tapes::new(home.clone()));
+                let sim_clock = (home.realm() == Realm::Simulated)
+                    .then(|| Arc::new(SimClock::new(home.clone())));
+                let clock = sim_clock
+                    .clone()
+                    .map_or(Arc::new(SystemClock) as Arc<dyn Clock>, |clock| clock);
+                let (feed, setups, revive) =
+                    (tapes.clone(), Arc::new(self.strategies()), self.options.revive);
+                let wiring = Wiring { home, clock, feed, setups, identity: identity(), revive };
+                Opened { harness: Harness::new(wiring), tapes, sim_clock }
+            }
+        };
+        Ok(self.opened.insert(opened))
+    }
+}
+
+fn identity() -> Identity {
+    let shown: Vec<_> = TOOLS.iter().map(|tool| (tool.name, tool.about)).collect();
+    Identity { semantics: checkrein_kernel::SEMANTICS, observation: Digest::of_json(&shown) }
+}

@@ -1,0 +1,25 @@
+//! The tools of the `harness` server. None places, changes or cancels an order.
+
+mod account;
+mod bars;
+mod blackouts;
+mod journal;
+mod lessons;
+mod library;
+mod plan;
+mod reads;
+mod reconcile;
+mod scan;
+
+pub(crate) use self::{
+    account::CombineStatus,
+    bars::BarsFetch,
+    blackouts::{BlackoutsAdd, BlackoutsList},
+    journal::{JournalAdd, JournalRead},
+    lessons::Lessons,
+    library::{StrategiesList, StrategiesShow, StrategiesValidate},
+    plan::OrderPlan,
+    reads::{MarketSnapshot, MtfRead},
+    reconcile::Reconcile,
+    scan::{StrategiesRecent, StrategiesScan},
+};

@@ -1,0 +1,220 @@
+//! What happened in an account over a period, as a view of its ledger.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    ops::{ControlFlow, Range},
+};
+
+use checkrein_kernel::{Answer, Change, Fill, Mandate, NewOrder, OrderId, Request, Trade};
+use checkrein_market::{Duration, Money, StrategyName, Time};
+use checkrein_store::{Home, LogError};
+use checkrein_trading::{Attributed, Books, Decision, Entry, Ledger, Record, Ruling};
+use serde::Serialize;
+
+#[derive(Debug, Default)]
+pub struct History {
+    pub fills: Vec<Fill>,
+    /// Those that closed in the period, whenever they opened.
+    pub trades: Vec<Attributed>,
+    pub orders: BTreeMap<OrderId, Placed>,
+    /// The agent's words for each entry.
+    pub rationales: BTreeMap<OrderId, String>,
+    /// As they stand at the end of the ledger.
+    pub books: Books,
+}
+
+#[derive(Debug, Clone)]
+pub struct Placed {
+    pub at: Time,
+    pub order: NewOrder,
+    pub setup: Option<StrategyName>,
+    pub filled: u32,
+    pub status: String,
+}
+
+impl History {
+    /// It starts from a time when the account was flat, so it costs no more on a long ledger.
+    pub fn read(
+        home: &Home,
+        account: &str,
+        mandate: &Mandate,
+        period: Range<Time>,
+    ) -> Result<Self, LogError> {
+        let (ledger, mut history) = (Ledger::of(home, account), Self::default());
+        let mut has_begun = false;
+        let (start, line) = flat_before(&ledger, mandate, period.start)?;
+        ledger.since(start, |number, record| {
+            has_begun |= number >= line;
+            if has_begun {
+                history.take(&record, &period);
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(history)
+    }
+
+    fn take(&mut self, record: &Record, period: &Range<Time>) {
+        let trades = &mut self.trades;
+        self.books.fold(record, &mut |closed| {
+            trades.extend(
+                closed.trade.exit.filter(|(at, _)| period.contains(at)).map(|_| closed.clone()),
+            );
+        });
+        match &record.event {
+            Entry::Decision(decision) => self.take_decision(record.at, decision, period),
+            Entry::Change(change) => self.take_change(change, period),
+            Entry::Reported(reported) => {
+                reported.changes.iter().for_each(|change| self.take_change(change, period))
+            }
+            _ => {}
+        }
+    }
+
+    fn take_decision(&mut self, at: Time, decision: &Decision, period: &Range<Time>) {
+        let Ruling::Admitted(intent) = &decision.verdict else { return };
+        let Request::Place(order) = intent.request else { return };
+        let from_ticket = match decision.action {
+            checkrein_kernel::Action::Redeem { ticket } => {
+                self.books.ticket(ticket).map(|note| &note.rationale)
+            }
+            _ => None,
+        };
+        self.rationales.insert(order.id, from_ticket.unwrap_or(&decision.rationale).clone());
+        let setup = intent.terms.and_then(|terms| terms.setup);
+        for leg in order.listings(order.reference).filter(|_| period.contains(&at)) {
+            let order = if leg.id == order.id {
+                order
+            } else {
+                NewOrder {
+                    id: leg.id,
+                    side: leg.side,
+                    kind: leg.kind,
+                    bracket: Default::default(),
+                    ..order
+                }
+            };
+            self.orders
+                .insert(leg.id, Placed { at, order, setup, filled: 0, status: "unknown".into() });
+        }
+    }
+
+    fn take_change(&mut self, change: &Change, period: &Range<Time>) {
+        match change {
+            Change::Filled(fill) => {
+                self.fills.extend(period.contains(&fill.at).then_some(*fill));
+                if let Some(placed) = fill.order.and_then(|order| self.orders.get_mut(&order)) {
+                    placed.filled += fill.size;
+                    placed.status =
+                        if placed.filled < placed.order.size { "working" } else { "filled" }.into();
+                }
+            }
+            Change::Listed(listing) => {
+                if let Some(placed) = self.orders.get_mut(&listing.id) {
+                    (placed.order.kind, placed.order.size) = (listing.kind, listing.size);
+                    placed.status = if listing.held { "waiting" } else { "working" }.into();
+                }
+            }
+            Change::Ended { order, how } => self.set_status(*order, &how.to_string()),
+            // The answer is about a change to the order if that is still there.
+            Change::Answered { order, answer } if self.books.state.order(*order).is_none() => {
+                match answer {
+                    Answer::Rejected(_) => self.set_status(*order, "rejected"),
+                    Answer::Unsent(_) => self.set_status(*order, "unsent"),
+                    Answer::Accepted | Answer::Unknown(_) => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Legs that never came alive share their entry's end.
+    fn set_status(&mut self, order: OrderId, status: &str) {
+        let is_over = |id: OrderId, placed: &Placed| {
+            id == order
+                || (id.parent() == Some(order) && placed.filled == 0 && placed.status == "unknown")
+        };
+        for (_, placed) in self
+            .orders
+            .range_mut(order..=order.target_leg().max(order))
+            .filter(|(id, placed)| is_over(**id, placed))
+        {
+            placed.status = status.into();
+        }
+    }
+}
+
+/// The time and line of a decision, no later than `time`, at which nothing but holdings was held.
+fn flat_before(ledger: &Ledger, mandate: &Mandate, time: Time) -> Result<(Time, u64), LogError> {
+    let is_flat = |decision: &Decision| {
+        let positions = decision.facts.broker.positions.as_ref();
+        positions.is_some_and(|rows| {
+            rows.iter().all(|row| {
+                row.size == Some(mandate.holdings.get(&row.contract).copied().unwrap_or(0))
+            })
+        })
+    };
+    for hours in [1, 24, 24 * 30, 24 * 365].into_iter().filter(|_| time > Time::MIN) {
+        let mut found = None;
+        ledger.since(time - Duration::hours(hours), |line, record| {
+            if record.at >= time {
+                return ControlFlow::Break(());
+            }
+            found = matches!(&record.event, Entry::Decision(decision) if is_flat(decision))
+                .then_some((record.at, line));
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        if let Some(found) = found {
+            return Ok(found);
+        }
+    }
+    Ok((Time::MIN, 0))
+}
+
+/// The sum of some closed trades.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Performance {
+    pub trades: u32,
+    pub wins: u32,
+    pub losses: u32,
+    pub win_rate: Option<f64>,
+    #[serde(rename = "grossPnL")]
+    pub gross: Money,
+    pub fees: Money,
+    #[serde(rename = "netPnL")]
+    pub net: Money,
+    pub profit_factor: Option<f64>,
+}
+
+impl Performance {
+    pub fn of<'a>(trades: impl IntoIterator<Item = &'a Trade>) -> Self {
+        let (mut sum, mut won) = (Self::default(), Money::ZERO);
+        for trade in trades {
+            sum.trades += 1;
+            sum.wins += u32::from(trade.net() > Money::ZERO);
+            sum.losses += u32::from(trade.net() < Money::ZERO);
+            sum.gross += trade.gross;
+            sum.fees += trade.fees;
+            sum.net += trade.net();
+            won += trade.net().max(Money::ZERO);
+        }
+        let win_rate = (sum.trades > 0).then(|| f64::from(sum.wins) / f64::from(sum.trades));
+        Self {
+            win_rate,
+            profit_factor: (sum.losses > 0).then(|| won.to_f64() / (won - sum.net).to_f64()),
+            ..sum
+        }
+    }
+}
+
+impl fmt::Display for Performance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { trades, wins, losses, gross, fees, net, .. } = self;
+        write!(
+            f,
+            "{}, {wins} won and {losses} lost: {gross:+} less {fees} in fees is {net:+}",
+            crate::show::count(*trades as usize, "closed trade")
+        )
+    }
+}

@@ -1,0 +1,31 @@
+//! Every tool, defined once. Its MCP schema, its command and its reference page derive from that.
+//!
+//! 1. No tool takes a time to act at, an output path or an environment.
+//! 2. No tool shows a bar that has not closed, or reads a file outside the home's bar folders.
+//! 3. A failure is `[tool] why`, and a reply over 256 KB is refused with how to narrow it.
+
+mod arguments;
+mod bars_file;
+mod broker;
+mod context;
+mod failure;
+mod harness;
+mod history;
+mod init;
+mod journal;
+mod reference;
+mod role;
+pub mod show;
+mod strategies;
+mod table;
+mod upcoming;
+
+pub use context::{Context, Options};
+pub use failure::Failure;
+pub use history::{History, Performance, Placed};
+pub use init::{Init, Market, Seed};
+pub use reference::reference;
+pub use role::Role;
+pub use strategies::Strategies;
+pub use table::{Output, Server, TOOLS, Tool};
+pub use upcoming::{Upcoming, upcoming};

@@ -1,0 +1,13 @@
+//! Compact text and rows for things that both tools and the owner's commands show.
+
+mod account;
+mod outcome;
+mod trade_row;
+mod words;
+
+pub use self::{
+    account::{account, account_json, authority, order, position, prop, refusal, ticket, trade},
+    outcome::outcome,
+    trade_row::TradeRow,
+    words::{bar_size, count, inert, lines, listed, optional},
+};

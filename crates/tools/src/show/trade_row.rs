@@ -1,0 +1,74 @@
+//! A trade with its attribution, flat enough for a spreadsheet.
+
+use checkrein_kernel::{ExitReason, OrderId, Trade};
+use checkrein_market::{Contract, Money, Price, StrategyName, Time};
+use checkrein_trading::Attributed;
+use serde::Serialize;
+
+use crate::History;
+
+/// For an open trade, the money is what has been realised so far.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct TradeRow {
+    pub status: &'static str,
+    pub contract: Contract,
+    pub side: &'static str,
+    pub size: u32,
+    pub entry_time: Time,
+    pub entry_price: Price,
+    pub exit_time: Option<Time>,
+    pub exit_price: Option<Price>,
+    pub exit_reason: Option<ExitReason>,
+    pub gross: Money,
+    pub fees: Money,
+    pub net: Money,
+    pub r: Option<f64>,
+    pub setup: Option<StrategyName>,
+    pub regime: Option<String>,
+    pub order: Option<OrderId>,
+    /// The agent's own words.
+    pub rationale: String,
+}
+
+impl TradeRow {
+    pub fn open(trade: &Trade, history: &History) -> Self {
+        Self {
+            status: "open",
+            contract: trade.contract,
+            side: trade.side.direction(),
+            size: trade.size,
+            entry_time: trade.opened_at,
+            entry_price: trade.entry_price(),
+            exit_time: None,
+            exit_price: None,
+            exit_reason: None,
+            gross: trade.gross,
+            fees: trade.fees,
+            net: trade.net(),
+            r: None,
+            setup: trade.setup,
+            regime: history.books.lessons.regime_of(trade).map(str::to_owned),
+            order: trade.order,
+            rationale: trade
+                .order
+                .and_then(|order| history.rationales.get(&order))
+                .cloned()
+                .unwrap_or_default(),
+        }
+    }
+
+    pub fn closed(Attributed { trade, regime }: &Attributed, history: &History) -> Self {
+        let (exit_time, exit_reason) = trade.exit.unzip();
+        let r = trade.r_multiple().map(|r| (r * 100.0).round() / 100.0);
+        let (exit_price, regime) = (Some(trade.exit_price()), regime.clone());
+        Self {
+            status: "closed",
+            exit_time,
+            exit_price,
+            exit_reason,
+            r,
+            regime,
+            ..Self::open(trade, history)
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The table of tools, and the one way in which any of them is called.
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+use crate::{Context, Failure, Role, arguments, broker, fail, harness};
+
+/// Hosts cut longer replies, or move them to a file that the agent may not be able to read.
+const LARGEST_REPLY: usize = 256 << 10;
+
+pub static TOOLS: &[Tool] = &[
+    Tool::of::<harness::BarsFetch>(),
+    Tool::of::<harness::StrategiesList>(),
+    Tool::of::<harness::StrategiesShow>(),
+    Tool::of::<harness::StrategiesValidate>(),
+    Tool::of::<harness::StrategiesScan>(),
+    Tool::of::<harness::StrategiesRecent>(),
+    Tool::of::<harness::OrderPlan>(),
+    Tool::of::<harness::MarketSnapshot>(),
+    Tool::of::<harness::MtfRead>(),
+    Tool::of::<harness::BlackoutsList>(),
+    Tool::of::<harness::BlackoutsAdd>(),
+    Tool::of::<harness::CombineStatus>(),
+    Tool::of::<harness::JournalAdd>(),
+    Tool::of::<harness::JournalRead>(),
+    Tool::of::<harness::Lessons>(),
+    Tool::of::<harness::Reconcile>(),
+    Tool::of::<broker::GetServerConfig>(),
+    Tool::of::<broker::ListAccounts>(),
+    Tool::of::<broker::GetAccountSnapshot>(),
+    Tool::of::<broker::ListOpenPositions>(),
+    Tool::of::<broker::ListOpenOrders>(),
+    Tool::of::<broker::ListAvailableContracts>(),
+    Tool::of::<broker::SearchContracts>(),
+    Tool::of::<broker::GetContract>(),
+    Tool::of::<broker::GetQuote>(),
+    Tool::of::<broker::GetBars>(),
+    Tool::of::<broker::SearchOrders>(),
+    Tool::of::<broker::SearchTrades>(),
+    Tool::of::<broker::GetPerformance>(),
+    Tool::of::<broker::PlaceOrder>(),
+    Tool::of::<broker::ModifyOrder>(),
+    Tool::of::<broker::CancelOrder>(),
+    Tool::of::<broker::ClosePosition>(),
+    Tool::of::<broker::PartialClosePosition>(),
+    Tool::of::<broker::GetTicket>(),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Server {
+    /// Never touches an order.
+    Harness,
+    Broker,
+}
+
+impl Server {
+    pub const ALL: [Self; 2] = [Self::Harness, Self::Broker];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Harness => "harness",
+            Self::Broker => "broker",
+        }
+    }
+
+    /// What a host shows its model about this server.
+    pub fn instructions(self) -> &'static str {
+        match self {
+            Self::Harness => {
+                "Market reads and order plans. To find a trade: bars_fetch, then strategies_scan with the \
+                 path it returns and record: true, then order_plan for a candidate. Pass the plan's \
+                 arguments to the broker server's place_order unchanged. No candidate means no trade."
+            }
+            Self::Broker => {
+                "Accounts, quotes and orders. Every order passes the owner's limits. A refusal lists each \
+                 failed check and what to do: read it, and do not work around it. If an outcome is \
+                 unknown, do not send the order again under other terms. Start with list_accounts."
+            }
+        }
+    }
+
+    /// Its tools that `role` may call.
+    pub fn tools(self, role: Option<Role>) -> impl Iterator<Item = &'static Tool> {
+        TOOLS.iter().filter(move |tool| tool.server == self && tool.allows(role))
+    }
+}
+
+/// The arguments of a tool, which are also its definition.
+pub(crate) trait Call: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const SERVER: Server;
+    const ABOUT: &str;
+    const ROLES: &[Role] = Role::ALL;
+    /// Whether it changes nothing that the gate or a broker will act on.
+    const READ_ONLY: bool = true;
+
+    fn run(self, context: &mut Context) -> Result<Reply, Failure>;
+}
+
+/// A result in both its forms.
+pub(crate) struct Reply {
+    text: String,
+    json: Value,
+    form: Form,
+    is_refusal: bool,
+}
+
+#[derive(PartialEq, Eq)]
+enum Form {
+    AsAsked,
+    Json,
+}
+
+impl Reply {
+    pub(crate) fn new(text: impl Into<String>, json: impl Serialize) -> Self {
+        let json = serde_json::to_value(json).unwrap_or_default();
+        Self { text: text.into(), json, form: Form::AsAsked, is_refusal: false }
+    }
+
+    /// For a full result, which has no compact form.
+    pub(crate) fn json(json: impl Serialize) -> Self {
+        Self { form: Form::Json, ..Self::new("", json) }
+    }
+
+    /// Marks it as an error result, when `refused`.
+    pub(crate) fn refusal_if(self, refused: bool) -> Self {
+        Self { is_refusal: refused, ..self }
+    }
+}
+
+/// What a tool returns and its command prints.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Output {
+    pub text: String,
+    pub is_error: bool,
+}
+
+#[derive(Debug)]
+pub struct Tool {
+    pub name: &'static str,
+    pub server: Server,
+    pub about: &'static str,
+    pub roles: &'static [Role],
+    pub read_only: bool,
+    schema: fn() -> Map<String, Value>,
+    run: fn(&mut Context, Map<String, Value>) -> Result<Reply, Failure>,
+}
+
+impl Tool {
+    const fn of<T: Call>() -> Self {
+        Self {
+            name: T::NAME,
+            server: T::SERVER,
+            about: T::ABOUT,
+            roles: T::ROLES,
+            read_only: T::READ_ONLY,
+            schema: arguments::schema::<T>,
+            run: |context, arguments| arguments::parse::<T>(arguments)?.run(context),
+        }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        TOOLS.iter().find(|tool| tool.name == name)
+    }
+
+    /// The JSON Schema of its arguments.
+    pub fn schema(&self) -> Map<String, Value> {
+        (self.schema)()
+    }
+
+    pub fn allows(&self, role: Option<Role>) -> bool {
+        role.is_none_or(|role| self.roles.contains(&role))
+    }
+
+    /// The words of its command.
+    pub fn command(&self) -> Vec<String> {
+        match self.server {
+            Server::Harness => self.name.splitn(2, '_').map(String::from).collect(),
+            Server::Broker => vec![self.server.name().into(), self.name.replace('_', "-")],
+        }
+    }
+
+    pub fn call(&self, context: &mut Context, arguments: Map<String, Value>) -> Output {
+        self.answer(context, arguments).unwrap_or_else(|why| self.error(&why.0))
+    }
+
+    fn error(&self, why: &str) -> Output {
+        Output { text: format!("[{}] {why}", self.name), is_error: true }
+    }
+
+    fn answer(
+        &self,
+        context: &mut Context,
+        mut arguments: Map<String, Value>,
+    ) -> Result<Output, Failure> {
+        if let Some(role) = context.role().filter(|&role| !self.allows(Some(role))) {
+            let allowed: Vec<_> = self.roles.iter().map(|role| role.name()).collect();
+            fail!("the {role} role may not call this; hand it to {}", allowed.join(" or "));
+        }
+        arguments::check(&mut arguments, &self.schema())?;
+        let json = arguments.shift_remove("json") == Some(Value::Bool(true));
+        let reply = (self.run)(context, arguments)?;
+        let output = match (json || reply.form == Form::Json, reply.is_refusal) {
+            (true, is_error) => Output { text: reply.json.to_string(), is_error },
+            (false, true) => self.error(reply.text.trim_end()),
+            (false, false) => Output { text: reply.text.trim_end().to_owned(), is_error: false },
+        };
+        if output.text.len() > LARGEST_REPLY {
+            fail!(
+                "the reply would be {} KB, and the limit is {} KB. Narrow it: ask for fewer bars, a lower count \
+                 or limit, a shorter period or one name, and leave out json and detail",
+                output.text.len().div_ceil(1024),
+                LARGEST_REPLY / 1024,
+            );
+        }
+        Ok(output)
+    }
+}
