@@ -4,8 +4,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        approve, arm, bars, combine, demo, flatten, init, ledger, mandate, settle, sim, status,
-        strategies, trades,
+        approve, arm, backtest, bars, combine, demo, desk, flatten, init, ledger, mandate, settle,
+        sim, status, strategies, trades,
     },
     mcp,
     place::Place,
@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Demo(demo::Args),
     /// Make a home, with a strict mandate
     Init(init::Args),
+    #[command(flatten)]
+    Desk(desk::Command),
     /// Show each account: limits left, positions, orders, tickets and alerts
     Status(status::Args),
     /// Serve tools to an agent over standard input and output
@@ -64,6 +66,8 @@ pub(crate) enum Command {
     /// Read or check the record of every decision
     #[command(subcommand)]
     Ledger(ledger::Command),
+    /// Test a strategy on past bars, through the same gate and fills as paper trading
+    Backtest(backtest::Args),
     /// Follow a prop firm's evaluation
     #[command(subcommand)]
     Combine(combine::Command),

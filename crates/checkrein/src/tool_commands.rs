@@ -13,8 +13,13 @@ const POSITIONAL: &str = "positional";
 /// Arguments that name a file, which a person gives relative to the working folder.
 const PATHS: [&str; 2] = ["bars", "daily"];
 
+/// The owner's `backtest` reads any file and writes reports, so it stands in for the tool's command.
+fn with_commands() -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(|tool| tool.name != "backtest")
+}
+
 pub(crate) fn add_to(root: Command) -> Command {
-    TOOLS.iter().fold(root, |root, tool| {
+    with_commands().fold(root, |root, tool| {
         let summary = tool
             .about
             .split_inclusive(". ")
@@ -127,7 +132,7 @@ pub(crate) fn chosen(matches: &ArgMatches) -> Option<(&'static Tool, &ArgMatches
     let (words, matches) = inner
         .subcommand()
         .map_or((vec![first], inner), |(second, inner)| (vec![first, second], inner));
-    Some((TOOLS.iter().find(|tool| tool.command() == words)?, matches))
+    Some((with_commands().find(|tool| tool.command() == words)?, matches))
 }
 
 pub(crate) fn run(tool: &Tool, matches: &ArgMatches, place: &Place) -> Result<ExitCode, Failure> {

@@ -26,6 +26,7 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<harness::JournalRead>(),
     Tool::of::<harness::Lessons>(),
     Tool::of::<harness::Reconcile>(),
+    Tool::of::<harness::Backtest>(),
     Tool::of::<broker::GetServerConfig>(),
     Tool::of::<broker::ListAccounts>(),
     Tool::of::<broker::GetAccountSnapshot>(),

@@ -2,9 +2,11 @@
 
 pub(crate) mod approve;
 pub(crate) mod arm;
+pub(crate) mod backtest;
 pub(crate) mod bars;
 pub(crate) mod combine;
 pub(crate) mod demo;
+pub(crate) mod desk;
 pub(crate) mod flatten;
 mod halt;
 pub(crate) mod init;
@@ -47,6 +49,8 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Combine(command) => combine::run(command, place),
         Command::Strategies(command) => strategies::run(command, place),
         Command::Bars(command) => bars::run(command, place),
+        Command::Desk(command) => desk::run(command, place),
+        Command::Backtest(args) => backtest::run(args, place),
         Command::Watch => watch::run(place),
     };
     done.map(|()| ExitCode::SUCCESS)

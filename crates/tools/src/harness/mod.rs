@@ -1,6 +1,7 @@
 //! The tools of the `harness` server. None places, changes or cancels an order.
 
 mod account;
+mod backtest;
 mod bars;
 mod blackouts;
 mod journal;
@@ -13,6 +14,7 @@ mod scan;
 
 pub(crate) use self::{
     account::CombineStatus,
+    backtest::Backtest,
     bars::BarsFetch,
     blackouts::{BlackoutsAdd, BlackoutsList},
     journal::{JournalAdd, JournalRead},

@@ -1,0 +1,1 @@
+//! Hooks, roles and the audit log.

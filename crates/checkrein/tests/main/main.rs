@@ -1,0 +1,13 @@
+//! The `checkrein` binary, as its users run it.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+mod attach;
+mod backtest;
+mod hooks;
+mod support;

@@ -1,0 +1,1 @@
+//! Answers an agent host's hook events.

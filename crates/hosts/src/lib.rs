@@ -1,0 +1,1 @@
+//! Prepares a desk for the agent hosts, and checks it.
