@@ -32,11 +32,12 @@ impl<'a> Template<'a> {
         let names: Vec<_> = entries.keys().cloned().collect();
         let layout = Layout::plain(&names).filter(|_| !names.concat().contains(':'))?;
         let before_time = up_to_value(&mut rest)?;
-        Times::default().next(&mut rest)?;
+        Times::default().next(&mut rest).filter(|_| ends_value(before_time, rest))?;
         let mut before_numbers = Vec::new();
         for _ in &layout.series {
-            before_numbers.push(up_to_value(&mut rest)?);
-            number(&mut rest)?;
+            let before = up_to_value(&mut rest)?;
+            number(&mut rest).filter(|_| ends_value(before, rest))?;
+            before_numbers.push(before);
         }
         let is_plain = rest.trim_ascii_start() == b"}";
         is_plain.then_some(Self { layout, before_time, before_numbers, closing: rest })
@@ -106,6 +107,14 @@ fn up_to_value<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     let value = input.get(memchr::memchr(b':', input)? + 1..)?.trim_ascii_start();
     let value = value.strip_prefix(b"\"").unwrap_or(value);
     input.split_off(..input.len() - value.len())
+}
+
+/// Whether a value was read to its end, and not only the `1.5` of `"1.5K"`.
+fn ends_value(before: &[u8], after: &[u8]) -> bool {
+    if before.ends_with(b"\"") {
+        return after.starts_with(b"\"");
+    }
+    matches!(after.trim_ascii_start(), [b',' | b'}', ..])
 }
 
 /// Reads a bare array, or an object of scalars with one array under `bars`.

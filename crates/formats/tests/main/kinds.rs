@@ -134,3 +134,15 @@ fn a_declared_size_that_the_times_contradict_is_refused() {
 
     assert!(error(&json, "").starts_with("the bars are too close together to be 15m long"));
 }
+
+#[test]
+fn a_json_value_is_read_to_its_end() {
+    let json =
+        |time, volume| format!(r#"[{{"t":"{time}","v":"{volume}","o":1,"h":1,"l":1,"c":1}}]"#);
+
+    assert_eq!(import(&json("2025-01-02", "1.5K"), "").bars.volume, [1500.0]);
+    assert_eq!(
+        import(&json("2025-01-02T14:30Z", "1"), "").bars.time,
+        [time("2025-01-02T14:30:00Z")]
+    );
+}
