@@ -84,5 +84,6 @@ pub(super) fn change(change: &Change) -> String {
         Change::AttemptStopped => "the attempt was stopped".into(),
         Change::DayRecorded { day, pnl } => format!("{day} was recorded as {pnl:+}"),
         Change::Peaked { equity } => format!("equity peaked at {equity}"),
+        Change::CloseResumed { contract, .. } => format!("the close of {contract} goes on"),
     }
 }
