@@ -1,6 +1,6 @@
 //! How a built-in agent reaches the harness: through the tool table, like any other.
 
-use checkrein_market::Time;
+use checkrein_market::{Price, Time};
 use checkrein_tools::{Context, Failure, Tool, fail};
 use serde_json::{Value, json};
 
@@ -62,4 +62,8 @@ pub(crate) fn items<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
 
 pub(crate) fn field(value: &Value, pointer: &str) -> Value {
     value.pointer(pointer).cloned().unwrap_or_default()
+}
+
+pub(crate) fn price(value: &Value, pointer: &str) -> Price {
+    serde_json::from_value(field(value, pointer)).unwrap_or_default()
 }

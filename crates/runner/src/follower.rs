@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Proposal,
-    agent::{call, field, items, propose, text},
+    agent::{call, field, items, price, propose, text},
 };
 
 #[derive(Debug, Clone)]
@@ -62,8 +62,8 @@ impl Follower {
         let what = format!(
             "{strategy} {side} {} {symbol} near {}, stop {}",
             field(&plan, "/size"),
-            field(&plan, "/entry"),
-            field(&plan, "/stop")
+            price(&plan, "/entry"),
+            price(&plan, "/stop")
         );
         Ok(Some((propose(context, what, "place_order", order.clone())?, order)))
     }

@@ -9,5 +9,11 @@
 
 mod attach;
 mod backtest;
+mod demo;
+mod docs;
 mod hooks;
+mod orders;
+mod owner;
+mod processes;
 mod support;
+mod tools;
