@@ -11,6 +11,10 @@ use std::{
 
 use checkrein_formats::{Options, read};
 
+/// As in the `checkrein` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const RUNS: usize = 7;
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use checkrein_market::{Bars, Calendar, Duration, Instrument, Kind, Time};
+use checkrein_market::{Bars, Calendar, Instrument, Kind, Time};
 
 use crate::{
-    Import, Stamp, Zone,
+    Import, Roll, Stamp, Zone,
     error::counted,
     settle::hours::{Evidence, traded_hours},
 };
@@ -120,24 +120,10 @@ fn hours(bars: &Bars, instrument: &Instrument) -> Option<String> {
 
 /// The days on which the front month changed, with the largest jump between bars around each.
 fn rolls(bars: &Bars, instrument: &Instrument) -> Option<String> {
-    instrument.expiry?;
-    let front = |time: &Time| instrument.front(*time);
-    let jump = |row: usize| Some(bars.open.get(row)? - bars.close.get(row.checked_sub(1)?)?);
-    let mut rolls = Vec::new();
-    let mut row = 0;
-    while let Some(current) = bars.time.get(row).map(front) {
-        row = bars.time.partition_point(|time| front(time) <= current).max(row + 1);
-        let Some(&time) = bars.time.get(row) else { break };
-        // Vendors roll on volume, up to a few days from the usual date.
-        let before = |limit: Time| bars.time.partition_point(|&time| time < limit);
-        let near = before(time - Duration::hours(4 * 24))..before(time + Duration::hours(4 * 24));
-        let jumps = near.filter_map(|row| Some((jump(row)?, row)));
-        let largest = jumps.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
-        let rounded = |jump: f64| (jump * 1e6).round() / 1e6;
-        rolls.extend(
-            largest.map(|(jump, row)| format!("{:+} at {}", rounded(jump), when(bars, row))),
-        );
-    }
+    let describe = |roll: Roll| {
+        format!("{:+} at {}", (roll.jump * 1e6).round() / 1e6, when(bars, roll.jump_row))
+    };
+    let rolls: Vec<_> = Roll::find(bars, instrument).into_iter().map(describe).collect();
     let shown = rolls.get(rolls.len().saturating_sub(ROLLS_SHOWN)..)?;
     (!rolls.is_empty()).then(|| {
         let count = counted(rolls.len(), "contract roll");

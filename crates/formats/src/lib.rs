@@ -12,6 +12,7 @@ mod error;
 pub mod limits;
 mod options;
 mod read;
+mod roll;
 mod settle;
 mod tape;
 mod write;
@@ -23,6 +24,7 @@ use checkrein_market::{Bars, Instrument};
 pub use audit::Audit;
 pub use error::{Error, Place};
 pub use options::{DateOrder, Options, Stamp, Zone};
+pub use roll::Roll;
 pub use tape::Tape;
 pub use write::{Fields, append_csv, write_csv, write_json, write_parquet};
 

@@ -54,6 +54,15 @@ impl Columns {
         self.close.push(bar.close);
         self.volume.push(bar.volume);
     }
+
+    fn prices(&self) -> [&Vec<f64>; 4] {
+        [&self.open, &self.high, &self.low, &self.close]
+    }
+
+    fn first_bad_price(&self) -> Option<usize> {
+        let spoiled = self.prices().into_iter().filter(|column| !all_finite(column));
+        spoiled.filter_map(|column| column.iter().position(|price| !price.is_finite())).min()
+    }
 }
 
 impl FromIterator<Bar> for Columns {
@@ -86,17 +95,22 @@ pub struct Bars {
 
 impl Bars {
     pub fn new(timeframe: Timeframe, columns: Columns) -> Result<Self, BarsError> {
-        let prices = [&columns.open, &columns.high, &columns.low, &columns.close];
-        let numbers = prices.into_iter().chain([&columns.volume]).chain(columns.fields.values());
-        if numbers.map(Vec::len).any(|len| len != columns.time.len()) {
+        match columns.first_bad_price() {
+            Some(row) => Err(BarsError::NotANumber { row }),
+            None => Self::with_finite_prices(timeframe, columns),
+        }
+    }
+
+    /// For a reader that checked each price as it came, which spares a pass over memory.
+    pub fn with_finite_prices(timeframe: Timeframe, columns: Columns) -> Result<Self, BarsError> {
+        debug_assert_eq!(columns.first_bad_price(), None);
+        let numbers = columns.prices().into_iter().chain([&columns.volume]);
+        if numbers.chain(columns.fields.values()).any(|column| column.len() != columns.time.len()) {
             return Err(BarsError::Ragged);
         }
-        let mut pairs = columns.time.iter().zip(columns.time.iter().enumerate().skip(1));
-        if let Some((_, (row, &time))) = pairs.find(|(before, (_, time))| before >= time) {
-            return Err(BarsError::OutOfOrder { row, time });
-        }
-        if let Some(row) = prices.into_iter().filter_map(|column| first_not_finite(column)).min() {
-            return Err(BarsError::NotANumber { row });
+        let mut pairs = columns.time.array_windows().enumerate();
+        if let Some((before, &[_, time])) = pairs.find(|(_, [before, time])| before >= time) {
+            return Err(BarsError::OutOfOrder { row: before + 1, time });
         }
         Ok(Self { timeframe, columns })
     }
@@ -169,8 +183,14 @@ impl Deref for Bars {
     }
 }
 
-fn first_not_finite(column: &[f64]) -> Option<usize> {
-    // A pass with no early exit vectorises, and clean columns are the rule.
-    let clean = column.iter().fold(true, |clean, value| clean & value.is_finite());
-    if clean { None } else { column.iter().position(|value| !value.is_finite()) }
+/// Whether no value is NaN or infinite, at the speed of memory.
+#[inline]
+pub fn all_finite(column: &[f64]) -> bool {
+    // Zero times a finite number is zero, and times any other is NaN. Separate sums vectorise.
+    let (chunks, rest) = column.as_chunks::<16>();
+    let mut sums = [0.0; 16];
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += value * 0.0);
+    }
+    sums.iter().chain(rest).all(|value| value.is_finite())
 }

@@ -19,7 +19,7 @@ mod timeframe;
 mod window;
 
 pub use amount::{Money, Percent, Price, Ratio};
-pub use bars::{Bar, Bars, BarsError, Columns};
+pub use bars::{Bar, Bars, BarsError, Columns, all_finite};
 pub use calendar::{Calendar, Session};
 pub use catalog::Catalog;
 pub use expiry::Expiry;

@@ -51,7 +51,7 @@ pub(crate) fn settle(mut draft: Draft, options: &Options) -> Result<Import, Erro
     }
     spacing::check(&draft.columns.time, timeframe)?;
     Ok(Import {
-        bars: Bars::new(timeframe, draft.columns)?,
+        bars: Bars::with_finite_prices(timeframe, draft.columns)?,
         notes: draft.notes,
         contract_id: draft.declared.contract_id,
         format: draft.format,

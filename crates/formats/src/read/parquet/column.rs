@@ -1,5 +1,6 @@
 //! Decodes one Parquet column.
 
+use checkrein_market::all_finite;
 use parquet::{
     basic::{ConvertedType, LogicalType, TimeUnit, Type},
     data_type::{
@@ -133,14 +134,14 @@ impl Decoder<'_> {
     }
 
     fn numbers<T: DataType>(&self, convert: impl Fn(&T::T) -> f64) -> Result<Column> {
-        let (numbers, is_whole) =
-            self.read::<T, _>(f64::NAN, convert, |value| value.is_finite())?;
+        let (numbers, is_whole) = self.read::<T, _>(f64::NAN, convert, all_finite)?;
         Ok(Column { values: Values::Numbers(numbers), is_whole })
     }
 
     fn times<T: DataType>(&self, clock: Clock, convert: impl Fn(&T::T) -> i64) -> Result<Column> {
-        let (times, is_whole) =
-            self.read::<T, _>(NO_TIME, convert, |&time| scan::is_plausible(time))?;
+        let (times, is_whole) = self.read::<T, _>(NO_TIME, convert, |times| {
+            times.iter().all(|&time| scan::is_plausible(time))
+        })?;
         Ok(Column { values: Values::Times(times, clock), is_whole })
     }
 
@@ -149,7 +150,7 @@ impl Decoder<'_> {
         &self,
         null: V,
         convert: impl Fn(&T::T) -> V,
-        is_good: impl Fn(&V) -> bool,
+        are_good: impl Fn(&[V]) -> bool,
     ) -> Result<(Vec<V>, bool)> {
         let damaged = |why: &str| ParquetError::General(why.to_owned());
         let (mut all, mut is_whole) = (Vec::with_capacity(self.rows), true);
@@ -173,8 +174,7 @@ impl Decoder<'_> {
                         (level == present).then(|| values.next()).flatten().unwrap_or(null.clone())
                     })),
                 }
-                let added = all.get(start..).unwrap_or_default();
-                is_whole &= added.iter().fold(true, |good, value| good & is_good(value));
+                is_whole &= are_good(all.get(start..).unwrap_or_default());
             }
         }
         if all.len() != self.rows {
