@@ -15,6 +15,8 @@ pub trait Broker: Debug + Send {
     fn configure(&mut self, mandate: &Mandate, catalog: &Catalog);
 
     /// The account as it stands, and what has happened to it since `since`.
+    ///
+    /// Nothing is sent on a report that was asked for five seconds ago, so it must take less.
     fn report(&mut self, since: Cursor) -> Result<Report, BrokerError>;
 
     /// Sends the request once. Anything but a clear yes or no is [`Answer::Unknown`].
@@ -31,7 +33,8 @@ pub struct BrokerError(pub String);
 pub enum Cursor {
     #[default]
     Start,
-    /// All from this time on is reported again, so an adapter leaves room for late arrivals.
+    /// All from this time on is reported again, and a fill from before it is ignored. So an adapter
+    /// gives a time no later than [`Report::settled`].
     Time(Time),
     /// A place in the paper broker's log. Nothing before it is reported again.
     Log(Head),

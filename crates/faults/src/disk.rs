@@ -25,6 +25,8 @@ struct File {
     bytes: Vec<u8>,
     /// How many of the bytes would survive a power cut.
     synced: usize,
+    /// Whether a power cut may garble even those.
+    overwritten: bool,
     changed: u64,
 }
 
@@ -87,6 +89,9 @@ impl Files {
     pub(crate) fn lose_power(&mut self, dice: &mut Rng) -> usize {
         let mut losers = 0;
         for file in &mut self.files {
+            if std::mem::take(&mut file.overwritten) && dice.bool() {
+                file.bytes.fill(0);
+            }
             let (synced, len) = (file.synced, file.bytes.len());
             let torn = dice.usize(synced..=len);
             file.synced = dice.choice([synced, torn, len]).unwrap_or(synced);
@@ -153,11 +158,10 @@ impl Disk for Shared {
     }
 
     fn overwrite(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let grows = self.get().files.find(path).is_none();
+        let grows = self.get().files.find(path).is_none_or(|file| file.bytes.len() < bytes.len());
         self.write(path, grows, |file| {
-            file.bytes.drain(..bytes.len().min(file.bytes.len()));
-            file.bytes = [bytes, &file.bytes].concat();
-            file.synced = 0;
+            file.bytes = [bytes, file.bytes.get(bytes.len()..).unwrap_or_default()].concat();
+            file.overwritten = true;
         })
     }
 

@@ -144,10 +144,10 @@ impl World {
             positions: (outage != Some(Outage::NullPositions)).then_some(positions),
             orders: (outage != Some(Outage::NoOrders))
                 .then(|| self.orders(from, working_at, ended_at)),
-            executions: self.executions(from, fills_at),
+            executions: self.executions(from - self.exchange.habits.lag, fills_at),
             balance: cash,
             buying_power: cash,
-            cursor: Cursor::Time(settled),
+            cursor: Cursor::Time(settled - self.delay()),
         })
     }
 

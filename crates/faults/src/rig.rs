@@ -76,6 +76,7 @@ impl Rig {
         self.in_process(usize::MAX, |_, harness| harness.repair(ACCOUNT).map(drop));
         let oracle = &mut self.world().oracle;
         (oracle.damaged, oracle.acknowledged) = (None, 0);
+        oracle.repaired = true;
         oracle.once_only.clear();
     }
 

@@ -181,7 +181,7 @@ impl<'a> Cover<'a> {
             }
             Some(order) => {
                 let size = order.filled + expected(order) - excess;
-                Step::Send(Request::Amend { order: order.id, size, kind: order.kind })
+                Step::Send(Request::Amend { order: order.id, size, kind: order.kind_if_changed() })
             }
         })
     }

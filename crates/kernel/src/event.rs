@@ -19,6 +19,7 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "a backtest records an intent without allocating")]
 pub enum Change {
     DayBegan(Session),
     /// The gate admitted a request, which is about to be sent.
@@ -68,6 +69,11 @@ pub enum Change {
     Adopted {
         contract: Contract,
         stop: Option<Price>,
+    },
+    /// A close that was begun while the ledger could not be written.
+    CloseResumed {
+        contract: Contract,
+        closing: Closing,
     },
     Tripped(Trip),
     Ticketed(Box<Ticket>),

@@ -1,5 +1,7 @@
 //! When entries stop, and when positions must be gone.
 
+mod next;
+
 use checkrein_market::{Calendar, Duration, Time, TimeOfDay};
 
 use crate::{Facts, Mandate, Market, Refusal, State};

@@ -11,6 +11,7 @@
 mod action;
 mod admit;
 mod apply;
+mod calm;
 mod concern;
 mod cover;
 mod duties;
@@ -31,8 +32,9 @@ mod ticket;
 mod trail;
 
 pub use action::{Action, Bracket, ExitReason, Level, OrderKind, Proposal, TimeInForce};
-pub use admit::{Admitted, CLOCK_TOLERANCE, Verdict, admit, largest_size};
+pub use admit::{Admitted, CLOCK_TOLERANCE, INTENT_LIFE, Verdict, admit, largest_size};
 pub use apply::apply;
+pub use calm::{Band, Calm, calm};
 pub use concern::{Concern, concerns};
 pub use duties::{Duty, duties, new_day};
 pub use event::{Answer, Change, Ending, Event, Fill, Intent, Listing, NewOrder, Request, Trip};

@@ -73,6 +73,10 @@ pub struct Order {
     /// Priced for the shares as they were before a split.
     pub obsolete: bool,
     pub pending: Option<Pending>,
+    /// What was pending before, and is again if the latest request comes to nothing.
+    pub overtaken: Option<Pending>,
+    /// When the broker's list last told something new of it.
+    pub listed_at: Option<Time>,
     /// For an entry that the ledger saw being admitted.
     pub terms: Option<EntryTerms>,
     /// For an exit, why the position will have closed if it fills.
@@ -94,6 +98,14 @@ impl Order {
         }
     }
 
+    /// Its price once a change that was sent takes effect, which a later change must not undo.
+    pub(crate) fn kind_if_changed(&self) -> OrderKind {
+        match self.pending.map(|pending| pending.expect) {
+            Some(Expect::Amended { kind, .. }) => kind,
+            _ => self.kind,
+        }
+    }
+
     /// Whether a request about this order met with silence, and the broker's records have not
     /// yet told what became of it.
     #[inline]
@@ -105,6 +117,12 @@ impl Order {
     #[inline]
     pub(crate) fn is_unanswered(&self) -> bool {
         self.pending.is_some_and(|pending| !pending.accepted)
+    }
+
+    /// Whether the broker has agreed to cancel it, and the order list has yet to show that.
+    #[inline]
+    pub(crate) fn is_being_cancelled(&self) -> bool {
+        self.remaining_if_changed() == 0 && !self.is_unanswered()
     }
 
     /// Whether the order may never have reached the broker.
@@ -122,12 +140,13 @@ impl Order {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pending {
     pub expect: Expect,
+    /// When it was admitted or, once it has been missed, the latest that it can have been sent.
     pub since: Time,
     /// Whether the broker replied that it took the request.
     pub accepted: bool,
     /// Complete order lists that did not show it.
     pub misses: u8,
-    /// Whether it was sent over an earlier request that may yet take effect.
+    /// Whether something else may yet decide the outcome: an earlier request, or an unreported fill.
     pub overtakes: bool,
 }
 

@@ -1,8 +1,8 @@
 //! From an action to the broker and back: admit, write the intent, check the halt, send.
 
 use checkrein_kernel::{
-    Action, Admitted, Answer, Change, Duty, Intent, OrderId, Refusal, Request, Source, TicketId,
-    Verdict, admit, duties,
+    Action, Admitted, Answer, Change, Duty, Intent, OrderId, Refusal, Source, TicketId, Verdict,
+    admit, duties,
 };
 use checkrein_market::{Duration, Time};
 
@@ -92,10 +92,15 @@ impl Turn<'_> {
     /// A decision that went stale, or straddled the day's end, is made again on fresh facts.
     fn decide_in_time(&mut self, ask: &Ask) -> Outcome {
         match self.decide(ask) {
-            Outcome::Sent { answer: Answer::Unsent(_), .. }
+            Outcome::Sent { order, answer: Answer::Unsent(_), .. }
                 if !matches!(ask.action, Action::Redeem { .. }) =>
             {
-                self.do_duties();
+                // An entry may need the new day begun. An exit would only be overtaken by its duty.
+                if order.is_entry()
+                    && matches!(ask.action, Action::Place(_) | Action::Modify { .. })
+                {
+                    self.do_duties();
+                }
                 // The first try recorded how much to shed, and must not be added to.
                 let closing = self.books().state.positions.iter().find_map(|position| {
                     let contract = position.lot.contract;
@@ -110,10 +115,16 @@ impl Turn<'_> {
 
     fn decide(&mut self, ask: &Ask) -> Outcome {
         let regime = self.prepare(&ask.action);
+        let is_agents_change =
+            ask.by == Actor::Agent && matches!(ask.action, Action::Modify { .. });
         let verdict = match admit(self.state(), &self.facts, &self.mandate, &ask.action) {
             // Without the broker's word on what has filled, even an exit could open a position.
             Verdict::Admitted(_) if !self.can_read(Source::Broker) => {
                 Refusal::Unreadable { source: Source::Broker }.into()
+            }
+            // Without the ledger, the terms that a change would be judged against may be old ones.
+            Verdict::Admitted(_) if is_agents_change && !self.can_read(Source::Ledger) => {
+                Refusal::Unreadable { source: Source::Ledger }.into()
             }
             verdict => verdict,
         };
@@ -153,6 +164,9 @@ impl Turn<'_> {
         let (intent, order) = (*admitted.intent(), admitted.request().order());
         // An exit that was admitted without the ledger has an id that needs none.
         let unrecorded = !self.can_read(Source::Ledger);
+        if unrecorded {
+            self.note_unrecorded(intent, &Answer::Unknown("its sender did not hear back".into()));
+        }
         let answer = if !unrecorded && self.commit().is_err() {
             Answer::Unsent("the ledger could not be written".into())
         } else if intent.terms.is_some() && self.wiring.home.is_halted() {
@@ -162,12 +176,17 @@ impl Turn<'_> {
         } else {
             self.account.broker.send(admitted)
         };
-        if unrecorded && matches!(intent.request, Request::Place(_)) {
-            self.account.unrecorded.push((Intent { closing: None, ..intent }, answer.clone()));
+        if unrecorded {
+            self.note_unrecorded(intent, &answer);
         }
         self.push(Entry::Change(Change::Answered { order, answer: answer.clone() }));
         self.gather();
         Outcome::Sent { order, answer, repeat: false }
+    }
+
+    fn note_unrecorded(&mut self, intent: Intent, answer: &Answer) {
+        let account = &mut *self.account;
+        account.unrecorded.note(&account.ledger.state().state, intent, answer);
     }
 
     /// Carries out what is due, and returns each action with its outcome.

@@ -2,8 +2,7 @@
 
 use checkrein_brokers::Report;
 use checkrein_kernel::{
-    Action, BrokerFacts, CLOCK_TOLERANCE, Change, Concern, ExitRules, Market, Position, Progress,
-    Proposal, Source,
+    Action, BrokerFacts, Change, Concern, ExitRules, Market, Position, Progress, Proposal, Source,
 };
 use checkrein_market::{Contract, Duration, Instrument, Price, Side, Time};
 use checkrein_store::Realm;
@@ -13,6 +12,8 @@ use crate::{Blackouts, Entry, Turn, reconcile::reconcile};
 impl Turn<'_> {
     /// Reconciles with the broker, and reads everything afresh.
     pub(crate) fn gather(&mut self) {
+        // Facts age from before they are asked for: the machine may sleep while the reply travels.
+        self.gathered_at = self.wiring.clock.now();
         let report = self.account.broker.report(self.account.ledger.state().cursor);
         self.trouble(Source::Broker, report.as_ref().err().map(|error| error as _));
         self.read_clock(report.as_ref().ok());
@@ -21,10 +22,11 @@ impl Turn<'_> {
         }
         self.facts.broker = BrokerFacts::default();
         if let Ok(report) = report {
-            self.recall_unrecorded();
+            self.recall_exits(&report);
             for reported in reconcile(self.books(), &self.mandate, &report, self.facts.now) {
                 self.push(Entry::Reported(reported));
             }
+            self.recall_closes();
             let Report { positions, orders, balance, buying_power, .. } = report;
             let foreign_orders = orders.map(|orders| orders.foreign);
             self.facts.broker = BrokerFacts { positions, foreign_orders, balance, buying_power };
@@ -50,17 +52,16 @@ impl Turn<'_> {
         }
     }
 
-    /// Where this machine and the broker disagree, the broker's time stands, so that a clock that
-    /// jumps cannot begin a new day.
+    /// The broker's time stands, so that a clock that jumps cannot begin a new day, and one that is
+    /// slow cannot make an order look old enough to give up on.
     fn read_clock(&mut self, report: Option<&Report>) {
         let local = self.wiring.clock.now();
-        let brokers = report.map_or(local, |report| report.time);
-        let skew = (local - brokers).max(brokers - local);
-        let now = if skew > CLOCK_TOLERANCE { brokers } else { local.min(brokers) };
+        let now = report.map_or(local, |report| report.time);
+        let skew = (self.gathered_at - now).max(now - local).max(Duration::ZERO);
         let is_real = self.wiring.home.realm() == Realm::Real;
         self.facts.clock_error =
             if is_real { skew.max(self.state().now - now) } else { Duration::ZERO };
-        (self.gathered_at, self.facts.now) = (local, now.max(self.state().now));
+        self.facts.now = now.max(self.state().now);
     }
 
     /// The time now, on the same footing as the facts.

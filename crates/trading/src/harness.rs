@@ -7,7 +7,7 @@ use checkrein_kernel::{BrokerKind, Mandate, MandateFile, Setup};
 use checkrein_market::{Instrument, StrategyName};
 use checkrein_store::{Durability, FileError, Home, Realm};
 
-use crate::{Error, Identity, Ledger, Turn, Watcher, turn::Account};
+use crate::{Error, Identity, Turn, Watcher, turn::Account};
 
 /// The last mandate that could be read, which is all that getting flat needs.
 const LAST_GOOD: &str = "mandate.last-good.toml";
@@ -72,10 +72,7 @@ impl Harness {
 
     /// Uses `broker` for the account `name`, in place of the adapter that the mandate names.
     pub fn with_broker(mut self, name: &str, broker: Box<dyn Broker>) -> Self {
-        self.accounts.insert(
-            name.to_owned(),
-            Account::new(Ledger::of(&self.wiring.home, name), None, broker),
-        );
+        self.accounts.insert(name.to_owned(), Account::new(&self.wiring.home, name, None, broker));
         self
     }
 
@@ -127,11 +124,9 @@ impl Harness {
         let kept = self.accounts.remove(name).filter(|account| account.serves(mandate.broker));
         let account = match kept {
             Some(account) => account,
-            None => Account::new(
-                Ledger::of(self.home(), name),
-                Some(mandate.broker),
-                self.connect(name, mandate)?,
-            ),
+            None => {
+                Account::new(self.home(), name, Some(mandate.broker), self.connect(name, mandate)?)
+            }
         };
         let account = self.accounts.entry(name.to_owned()).or_insert(account);
         Ok(Turn::begin(&self.wiring, account, name, mandate, &file.catalog, broken, watched))

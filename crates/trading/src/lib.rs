@@ -17,6 +17,7 @@ mod reconcile;
 mod requests;
 mod simulation;
 mod turn;
+mod unrecorded;
 mod watcher;
 
 pub use act::{Ask, Outcome};

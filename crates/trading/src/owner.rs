@@ -85,9 +85,10 @@ impl Turn<'_> {
         let was_armed = self.state().armed_until.is_some();
         if was_armed {
             self.push(Entry::Change(Change::Disarmed));
-            self.commit()?;
-            self.do_duties();
         }
+        // An arm that a halt has just ended is not ended for good until that is written.
+        self.commit()?;
+        self.do_duties();
         Ok(was_armed)
     }
 

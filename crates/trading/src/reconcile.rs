@@ -3,11 +3,12 @@
 //! 1. Each fill is counted once, on the trading day when it happened.
 //! 2. An order ends only when all its fills are counted, so nothing is ever sold twice.
 //! 3. An order that the broker's records lack is given up only after two complete lists, each
-//!    late enough to show it, and only while the positions agree.
+//!    late enough to show it, and only while its position agrees.
+//! 4. A list that may be older than one already read changes nothing.
 
-use checkrein_brokers::{Orders, Report};
+use checkrein_brokers::{Cursor, Execution, Orders, Report};
 use checkrein_kernel::{
-    Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply, new_day,
+    BrokerFacts, Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply, new_day,
 };
 use checkrein_market::Time;
 
@@ -42,7 +43,11 @@ pub(crate) fn reconcile(
     reconciler.fill(mandate);
     let whole = report.orders.as_ref().is_some_and(|orders| reconciler.end(orders));
     if let Some(last) = reconciler.records.last_mut().filter(|_| whole) {
-        last.cursor = Some(report.cursor);
+        // The fills before a cursor are forgotten, so going back would count them again.
+        last.cursor = Some(match (books.cursor, report.cursor) {
+            (Cursor::Time(old), Cursor::Time(new)) => Cursor::Time(old.max(new)),
+            (_, new) => new,
+        });
     }
     reconciler.records
 }
@@ -69,8 +74,9 @@ impl Reconciler<'_> {
             Some(order) => {
                 let confirms =
                     order.pending.is_some_and(|pending| pending.expect.is_met_by(listing));
-                // A leg never goes back to waiting, so such a listing is an old one.
-                let is_old = listing.held && !order.held;
+                // A leg only ever goes from waiting to alive, which tells which listing is the newer.
+                let is_old =
+                    if listing.held == order.held { self.may_predate(order) } else { listing.held };
                 !is_old
                     && (confirms
                         || (order.kind, order.size, order.held)
@@ -86,10 +92,18 @@ impl Reconciler<'_> {
         }
     }
 
+    /// Whether this report may be older than the list from which `order` is known.
+    fn may_predate(&self, order: &Order) -> bool {
+        order.listed_at.is_some_and(|listed_at| listed_at > self.report.settled)
+    }
+
     fn fill(&mut self, mandate: &Mandate) {
-        let is_known = |id| self.books.executions.iter().any(|&(_, known)| known == id);
+        let is_known = |execution: &Execution| {
+            matches!(self.books.cursor, Cursor::Time(from) if execution.fill.at < from)
+                || self.books.executions.iter().any(|&(_, known)| known == execution.id)
+        };
         let mut new: Vec<_> =
-            self.report.executions.iter().filter(|execution| !is_known(execution.id)).collect();
+            self.report.executions.iter().filter(|execution| !is_known(execution)).collect();
         new.sort_by_key(|execution| (execution.fill.at, execution.id));
         new.dedup_by_key(|execution| execution.id);
         for execution in new {
@@ -102,11 +116,11 @@ impl Reconciler<'_> {
 
     /// Returns whether every ended order was taken in, so that none need be reported again.
     fn end(&mut self, orders: &Orders) -> bool {
-        let positions_agree = self.positions_agree();
         let mut whole = true;
         for ended in &orders.ended {
             let is_complete = |order: &Order| {
-                order.filled >= ended.filled || (positions_agree && ended.at <= self.report.settled)
+                order.filled >= ended.filled
+                    || (self.position_agrees(order) && ended.at <= self.report.settled)
             };
             match self.state.order(ended.id).map(is_complete) {
                 Some(false) => whole = false,
@@ -121,17 +135,17 @@ impl Reconciler<'_> {
             .orders
             .iter()
             .filter(|order| orders.ended.iter().all(|ended| ended.id != order.id));
-        let doubts: Vec<_> =
-            unended.filter_map(|order| self.doubt(order, orders, positions_agree)).collect();
+        let doubts: Vec<_> = unended.filter_map(|order| self.doubt(order, orders)).collect();
         doubts.into_iter().for_each(|change| self.push(change, None));
         whole
     }
 
     /// What to make of an order that the list does not show as it should.
-    fn doubt(&self, order: &Order, orders: &Orders, positions_agree: bool) -> Option<Change> {
+    fn doubt(&self, order: &Order, orders: &Orders) -> Option<Change> {
         let is_listed = orders.working.iter().any(|listing| listing.id == order.id);
         let Some(pending) = order.pending else {
-            return (!is_listed).then_some(Change::Missed { order: order.id });
+            return (!is_listed && !self.may_predate(order))
+                .then_some(Change::Missed { order: order.id });
         };
         if pending.since > self.report.settled {
             None
@@ -140,16 +154,14 @@ impl Reconciler<'_> {
         } else if is_listed && pending.expect != Expect::Listed {
             Some(Change::Lapsed { order: order.id })
         } else {
-            (positions_agree && !is_listed)
+            (self.position_agrees(order) && !is_listed)
                 .then_some(Change::Ended { order: order.id, how: Ending::Absent })
         }
     }
 
-    fn positions_agree(&self) -> bool {
-        let broker = checkrein_kernel::BrokerFacts {
-            positions: self.report.positions.clone(),
-            ..Default::default()
-        };
-        broker.positions.is_some() && broker.mismatch(&self.state).is_none()
+    /// Only the order's own contract counts, so that a bad row for another holds up no exit.
+    fn position_agrees(&self, order: &Order) -> bool {
+        let broker = BrokerFacts { positions: self.report.positions.clone(), ..Default::default() };
+        broker.size(order.contract) == Some(self.state.net_size(order.contract))
     }
 }

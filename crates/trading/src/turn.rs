@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use checkrein_brokers::Broker;
 use checkrein_kernel::{
-    Answer, BrokerKind, Change, Concern, Facts, Intent, Mandate, Source, State, View, concerns,
-    observe,
+    BrokerKind, Concern, Facts, Mandate, Order, Source, State, View, concerns, observe,
 };
 use checkrein_market::{Catalog, Contract, Time};
-use checkrein_store::{Alert, Lock, Log, SetAside, Severity};
+use checkrein_store::{Alert, Home, Lock, Log, SetAside, Severity};
 
-use crate::{Books, Entry, Error, Ledger, Record, Rules, Wiring, act::Backoff};
+use crate::{
+    Books, Entry, Error, Ledger, Record, Rules, Wiring, act::Backoff, unrecorded::Unrecorded,
+};
 
 /// Longer than any turn's broker call, and short enough to leave a tool time to answer.
 pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(8);
@@ -25,16 +26,21 @@ pub(crate) struct Account {
     pub(crate) broker: Box<dyn Broker>,
     kind: Option<BrokerKind>,
     pub(crate) backoff: Backoff,
-    /// Exits that were sent while the ledger could not be written.
-    pub(crate) unrecorded: Vec<(Intent, Answer)>,
+    pub(crate) unrecorded: Unrecorded,
     /// What this process has alerted on, for when the ledger cannot remember it.
     alerted: Vec<Concern>,
 }
 
 impl Account {
-    pub(crate) fn new(ledger: Ledger, kind: Option<BrokerKind>, broker: Box<dyn Broker>) -> Self {
-        let (backoff, unrecorded, alerted) = Default::default();
-        Self { ledger: ledger.0, broker, kind, backoff, unrecorded, alerted }
+    pub(crate) fn new(
+        home: &Home,
+        name: &str,
+        kind: Option<BrokerKind>,
+        broker: Box<dyn Broker>,
+    ) -> Self {
+        let unrecorded = Unrecorded::new(home.disk().clone(), home.account(name));
+        let (backoff, alerted) = Default::default();
+        Self { ledger: Ledger::of(home, name).0, broker, kind, backoff, unrecorded, alerted }
     }
 
     pub(crate) fn serves(&self, kind: BrokerKind) -> bool {
@@ -75,7 +81,7 @@ impl<'a> Turn<'a> {
         account.broker.configure(mandate, catalog);
         let (lock, refreshed) = match account.ledger.lock(LOCK_PATIENCE) {
             Ok(lock) => (Some(lock), account.ledger.refresh()),
-            Err(error) => (None, Err(error)),
+            Err(error) => (account.unrecorded.lock(), Err(error)),
         };
         let (identity, now) = (wiring.identity, wiring.clock.now());
         let mut turn = Self {
@@ -105,6 +111,11 @@ impl<'a> Turn<'a> {
             }
         }
         turn.gather();
+        // Settling an order takes two lists, and without the ledger no later turn knows of this one.
+        let is_missed = |order: &Order| order.pending.is_some_and(|pending| pending.misses > 0);
+        if turn.state().orders.iter().any(is_missed) && turn.commit().is_err() {
+            turn.gather();
+        }
         turn.do_duties();
         turn
     }
@@ -170,10 +181,8 @@ impl<'a> Turn<'a> {
             return Err(Error::Invalid(why.clone()));
         }
         let committed = self.account.ledger.commit();
-        match &committed {
-            Ok(()) if self.can_read(Source::Broker) => self.account.unrecorded.clear(),
-            Ok(()) => {}
-            Err(error) => self.trouble(Source::Ledger, Some(error)),
+        if let Err(error) = &committed {
+            self.trouble(Source::Ledger, Some(error));
         }
         Ok(committed?)
     }
@@ -191,17 +200,6 @@ impl<'a> Turn<'a> {
         self.mandate = rules.effective();
         if is_new {
             self.push(Entry::Rules(Box::new(rules)));
-        }
-    }
-
-    /// Counts the exits that this process sent without the ledger, unless it has heard of them.
-    pub(crate) fn recall_unrecorded(&mut self) {
-        for (intent, answer) in self.account.unrecorded.clone() {
-            let order = intent.request.order();
-            if !self.state().has_issued(order) {
-                self.push(Entry::Change(Change::Intended(intent)));
-                self.push(Entry::Change(Change::Answered { order, answer }));
-            }
         }
     }
 

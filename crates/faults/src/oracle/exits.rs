@@ -57,7 +57,8 @@ impl World {
         }
         if let (OrderKind::Stop(from), OrderKind::Stop(to)) = (row.listing.kind, kind) {
             let widens = (to - from) * side.sign() > Price::ZERO;
-            require(!widens, || format!("the stop stood tighter, at {from}"))?;
+            let is_forgotten = self.oracle.damaged.is_some() && !sight.has_orders;
+            require(!widens || is_forgotten, || format!("the stop stood tighter, at {from}"))?;
         }
         let (left, staying) = (size.saturating_sub(row.filled), self.staying(contract, side));
         require(size <= row.listing.size || i64::from(left) <= staying, || {

@@ -52,6 +52,8 @@ pub(crate) struct Oracle {
     pub(crate) acknowledged: usize,
     /// When the ledger was damaged, until it is repaired.
     pub(crate) damaged: Option<Time>,
+    /// Whether the owner has set part of the ledger aside.
+    pub(crate) repaired: bool,
     pub(crate) mandate_broken: bool,
     pub(crate) violation: Option<String>,
     accounts: Vec<Account>,

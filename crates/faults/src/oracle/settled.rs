@@ -73,11 +73,14 @@ impl World {
         }
         require(!account.accidental, || "an accidental position was not closed".into())?;
         require(ours == 0 || !self.is_past_flat_by(contract), || "it is held past flat-by".into())?;
+        // Shares that are paid for need no stop, so one whose level was set aside is not put back.
+        let may_be_bare = self.oracle.repaired && contract.month.is_none() && ours > 0;
         for side in [Side::Buy, Side::Sell] {
             let held = (ours * -side.sign()).max(0);
             let [stops, targets, leaving] = [STOP, TARGET, OrderKind::Market]
                 .map(|kind| self.resting(contract, side, kind, |_| true));
-            require(stops == held && targets <= held && leaving == 0, || {
+            let is_covered = stops == held || (may_be_bare && stops < held);
+            require(is_covered && targets <= held && leaving == 0, || {
                 format!(
                     "{held} to {side} have {stops} in stops, {targets} in targets and {leaving} leaving"
                 )

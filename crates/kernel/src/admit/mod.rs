@@ -16,7 +16,7 @@ pub use self::sight::CLOCK_TOLERANCE;
 use crate::{Action, Facts, Intent, Mandate, OrderId, Refusal, Request, State, Ticket};
 
 /// An intent older than this is not sent, because the facts that admitted it have aged.
-const INTENT_LIFE: Duration = Duration::seconds(5);
+pub const INTENT_LIFE: Duration = Duration::seconds(5);
 
 #[derive(Debug, PartialEq, Eq)]
 #[expect(clippy::large_enum_variant, reason = "admitting must not allocate")]

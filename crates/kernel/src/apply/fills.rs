@@ -34,10 +34,15 @@ impl State {
         let (rest, closed) = self.reduce(fill, reason.unwrap_or(ExitReason::Flatten));
         if rest.size > 0 {
             self.note_opened(&rest);
-            let position = self.add(&rest, terms.as_ref());
-            if let (false, Some(position)) = (id.is_entry(), position) {
-                position.closing =
-                    Some(Closing { keep: 0, reason: ExitReason::Repair, paused_until: None });
+            // If the ledger has lost an entry's terms, its leg still tells where the stop belongs.
+            let leg = self.order(id.stop_leg()).and_then(|leg| leg.kind.price());
+            match self.add(&rest, terms.as_ref()) {
+                Some(position) if id.is_entry() => position.stop = position.stop.or(leg),
+                Some(position) => {
+                    position.closing =
+                        Some(Closing { keep: 0, reason: ExitReason::Repair, paused_until: None });
+                }
+                None => {}
             }
         }
         closed

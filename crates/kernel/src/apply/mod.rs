@@ -33,6 +33,10 @@ pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
         }
         Change::HoldingUnlisted { contract, price } => state.unlist(*contract, *price),
         Change::Adopted { contract, stop } => state.adopt(*contract, *stop),
+        Change::CloseResumed { contract, closing } => {
+            let position = state.position_mut(*contract);
+            position.into_iter().for_each(|position| position.closing = Some(*closing));
+        }
         Change::Tripped(trip) => state.trip(*trip),
         Change::Ticketed(ticket) => {
             state.tickets_made = state.tickets_made.max(ticket.id.0);

@@ -3,8 +3,8 @@
 use checkrein_market::{Contract, Duration};
 
 use crate::{
-    Answer, Authority, Ending, ExitReason, Expect, Intent, Listing, Order, OrderId, OrderKind,
-    Pending, Position, Request, State, state::RATE_WINDOW,
+    Answer, Authority, Ending, ExitReason, Expect, INTENT_LIFE, Intent, Listing, Order, OrderId,
+    OrderKind, Pending, Position, Request, State, state::RATE_WINDOW,
 };
 
 /// How long a position keeps its stop after the broker rejects its exit.
@@ -47,8 +47,8 @@ impl State {
             Request::Cancel { .. } => Expect::Gone,
         };
         let Some(order) = self.order_mut(id) else { return };
-        let overtakes = expect != Expect::Listed && order.pending.is_some();
-        order.pending = Some(Pending { overtakes, ..pending(expect) });
+        order.overtaken = order.pending.filter(|_| expect != Expect::Listed);
+        order.pending = Some(Pending { overtakes: order.overtaken.is_some(), ..pending(expect) });
         if intent.terms.is_some() {
             order.terms = intent.terms;
         }
@@ -99,24 +99,29 @@ impl State {
             Answer::Rejected(_) if placed => self.end(id, Ending::Rejected),
             Answer::Unsent(_) if placed => self.end(id, Ending::Absent),
             Answer::Rejected(_) | Answer::Unsent(_) => {
-                if !pending.overtakes {
-                    self.lapse(id);
+                let Some(order) = self.order_mut(id) else { return };
+                order.pending = order.overtaken.take();
+                // Only a refusal to move an order that is there to stay holds a close up.
+                let stands = !order.may_not_exist() && !order.is_being_cancelled();
+                if stands && matches!(answer, Answer::Rejected(_)) {
+                    self.pause_close(contract);
                 }
-                self.pause_close(contract);
             }
         }
     }
 
     #[inline]
     pub(super) fn list(&mut self, listing: &Listing) {
+        let listed_at = Some(self.now);
         match self.order_mut(listing.id) {
             Some(order) => {
+                order.listed_at = listed_at;
                 (order.kind, order.size, order.held) = (listing.kind, listing.size, listing.held);
                 order.pending.take_if(|pending| pending.expect.is_met_by(listing));
             }
             None => {
                 self.retire_id(listing.id);
-                self.orders.push(order_of(*listing));
+                self.orders.push(Order { listed_at, ..order_of(*listing) });
             }
         }
         if let (OrderKind::Stop(price), false) =
@@ -130,9 +135,15 @@ impl State {
     }
 
     pub(super) fn miss(&mut self, id: OrderId) {
-        let vanished = Pending::new(Expect::Listed, self.now);
+        let now = self.now;
+        // An order that has left the list has probably filled, so nothing may be sent in its place.
+        let vanished =
+            Pending { accepted: true, overtakes: true, ..Pending::new(Expect::Gone, now) };
         match self.order_mut(id).map(|order| &mut order.pending) {
-            Some(Some(pending)) => pending.misses = pending.misses.saturating_add(1),
+            Some(Some(pending)) => {
+                pending.misses = pending.misses.saturating_add(1);
+                pending.since = now.min(pending.since + INTENT_LIFE);
+            }
             Some(unsuspected) => *unsuspected = Some(vanished),
             None => {}
         }
@@ -191,6 +202,20 @@ fn order_of(listing: Listing) -> Order {
         OrderKind::Limit(_) => Some(ExitReason::Target),
         OrderKind::Market => Some(ExitReason::Flatten),
     };
-    let (filled, obsolete, pending, terms) = Default::default();
-    Order { id, contract, side, kind, size, held, reason, filled, obsolete, pending, terms }
+    let (filled, obsolete, pending, overtaken, listed_at, terms) = Default::default();
+    Order {
+        id,
+        contract,
+        side,
+        kind,
+        size,
+        held,
+        reason,
+        filled,
+        obsolete,
+        pending,
+        overtaken,
+        listed_at,
+        terms,
+    }
 }

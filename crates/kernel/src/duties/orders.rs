@@ -20,8 +20,7 @@ impl Gate<'_> {
 
     #[inline]
     pub(super) fn must_cancel(self, order: &Order) -> bool {
-        let cancel_accepted = order.remaining_if_changed() == 0 && !order.is_unanswered();
-        if cancel_accepted || order.may_not_exist() {
+        if order.is_being_cancelled() || order.may_not_exist() {
             return false;
         }
         order.obsolete

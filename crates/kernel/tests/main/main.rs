@@ -1,0 +1,13 @@
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+mod account;
+mod mandate;
+mod plan;
+mod prop;
+mod refusals;
+mod risk;
