@@ -4,8 +4,8 @@
 
 use std::{ops::ControlFlow, path::Path, sync::Arc};
 
-use checkrein_kernel::{Admitted, Answer, BrokerPosition, Ending, Fill, Fills, Mandate, Market};
-use checkrein_market::{Catalog, Contract, Duration, Instrument, Kind, Money, Price, Side, Time};
+use checkrein_kernel::{Admitted, Answer, BrokerPosition, Fills, Mandate, Market};
+use checkrein_market::{Catalog, Contract, Duration, Instrument, Money, Price, Time};
 use checkrein_sim::{Book, Candle, Resting, Update};
 use checkrein_store::{Disk, Fold, Head, Lock, Log, LogError};
 use serde::{Deserialize, Serialize};
@@ -127,33 +127,12 @@ impl Paper {
         }
         book.expire(contract, now, emit);
         if let Some(at) = rolled {
-            self.settle(book, contract, &instrument, at, emit);
+            let last = || {
+                let bars = self.feed.bars(&instrument, None, at - Duration::hours(7 * 24), at);
+                Price::from_f64(bars.ok()?.last()?.close)
+            };
+            book.settle(contract, &instrument, at, last, emit);
         }
-    }
-
-    /// The feed has moved to the next month, whose prices would book the roll's gap as a gain or a
-    /// loss. So what is held is closed at this month's last price.
-    fn settle(
-        &self,
-        book: &mut Book,
-        contract: Contract,
-        instrument: &Instrument,
-        at: Time,
-        emit: &mut impl FnMut(Update),
-    ) {
-        while let Some(order) = book.orders.iter().find(|order| order.listing.contract == contract)
-        {
-            book.end(order.listing.id, Ending::Expired, emit);
-        }
-        let Some(lot) = book.lots.iter().find(|lot| lot.contract == contract) else { return };
-        let bars = self.feed.bars(instrument, None, at - Duration::hours(7 * 24), at).ok();
-        let price = bars.and_then(|bars| Price::from_f64(bars.last()?.close)).unwrap_or(lot.mark);
-        let (side, size) = (if lot.size > 0 { Side::Sell } else { Side::Buy }, lot.units());
-        let (point_value, fee) = (lot.point_value, instrument.fee_per_side * size.into());
-        book.update(
-            Update::Filled(Fill { at, order: None, contract, point_value, side, size, price, fee }),
-            emit,
-        );
     }
 
     fn record(&mut self, at: Time, updates: Vec<Update>) -> Result<(), LogError> {
@@ -236,10 +215,7 @@ impl Broker for Paper {
         let book = &self.log.state().book;
         let working = book.orders.iter().map(|order| order.listing).collect();
         let balance = self.starting_balance + book.realised;
-        let paid_for = book
-            .lots
-            .iter()
-            .filter(|lot| self.catalog.get(lot.contract.symbol).kind != Kind::Future);
+        let kind = |contract: Contract| self.catalog.get(contract.symbol).kind;
         Ok(Report {
             time: now,
             settled: now,
@@ -247,7 +223,7 @@ impl Broker for Paper {
             orders: Some(Orders { working, ended, foreign: Vec::new() }),
             executions,
             balance: Some(balance),
-            buying_power: Some(balance - paid_for.map(|lot| lot.cost.abs()).sum()),
+            buying_power: Some(book.buying_power(balance, kind)),
             cursor: Cursor::Log(self.log.head()),
         })
     }

@@ -4,7 +4,7 @@ use checkrein_kernel::{
     Change, Ending, Fill, Level, Listing, Lot, Market, NewOrder, OrderId, OrderKind, Request,
     TimeInForce,
 };
-use checkrein_market::{Calendar, Contract, Money, Time};
+use checkrein_market::{Calendar, Contract, Instrument, Kind, Money, Price, Side, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,6 +165,35 @@ impl Book {
         while let Some(order) = self.orders.iter().find(is_due) {
             self.end(order.listing.id, Ending::Expired, emit);
         }
+    }
+
+    /// The prices have moved to the next month, and would book the roll's gap as a gain or a loss.
+    /// So the orders in `contract` end, and what is held is closed at its `last` price.
+    pub fn settle(
+        &mut self,
+        contract: Contract,
+        instrument: &Instrument,
+        at: Time,
+        last: impl FnOnce() -> Option<Price>,
+        emit: &mut impl FnMut(Update),
+    ) {
+        while let Some(order) = self.orders.iter().find(|order| order.listing.contract == contract)
+        {
+            self.end(order.listing.id, Ending::Expired, emit);
+        }
+        let Some(lot) = self.lots.iter().find(|lot| lot.contract == contract) else { return };
+        let (price, point_value) = (last().unwrap_or(lot.mark), lot.point_value);
+        let (side, size) = (if lot.size > 0 { Side::Sell } else { Side::Buy }, lot.units());
+        let fee = instrument.fee_per_side * size.into();
+        let fill = Fill { at, order: None, contract, point_value, side, size, price, fee };
+        self.update(Update::Filled(fill), emit);
+    }
+
+    /// What is left of `balance` after paying for all that is held but futures.
+    #[inline]
+    pub fn buying_power(&self, balance: Money, kind: impl Fn(Contract) -> Kind) -> Money {
+        let paid_for = self.lots.iter().filter(|lot| kind(lot.contract) != Kind::Future);
+        balance - paid_for.map(|lot| lot.cost.abs()).sum()
     }
 
     /// Ends an order, and the legs that wait for it.

@@ -7,8 +7,8 @@
 //! 3. Market and stop orders slip. A limit order never does, and by default must be traded through.
 //! 4. An exit fills no more than is held.
 
-use checkrein_kernel::{Bracket, Ending, Fill, Fills, LimitFill, Listing, OrderKind};
-use checkrein_market::{Bar, Contract, Instrument, Price, Side, Time};
+use checkrein_kernel::{Band, Bracket, Ending, Fill, Fills, LimitFill, Listing, OrderKind};
+use checkrein_market::{Bar, Columns, Contract, Instrument, Price, Side, Time};
 
 use crate::{Book, Resting, Update};
 
@@ -29,6 +29,14 @@ impl Candle {
         let [open, high, low, close] =
             [bar.open, bar.high, bar.low, bar.close].map(Price::from_f64);
         Some(Self { opens, open: open?, high: high?, low: low?, close: close? })
+    }
+
+    /// The bar in `row`, without the cost of fetching its volume.
+    #[inline]
+    pub fn from_columns(bars: &Columns, row: usize, opens: Time) -> Option<Self> {
+        let price = |column: &[f64]| Price::from_f64(*column.get(row)?);
+        let (open, close) = (price(&bars.open)?, price(&bars.close)?);
+        Some(Self { opens, open, high: price(&bars.high)?, low: price(&bars.low)?, close })
     }
 }
 
@@ -85,6 +93,27 @@ impl Book {
             }
             self.fill(&listing, price, &matcher, latest, emit);
         }
+    }
+
+    /// A bar of `contract` changes nothing if all its prices are in this band and it closes before
+    /// this time.
+    #[inline]
+    pub fn calm(&self, contract: Contract) -> (Band, Time) {
+        let (mut band, mut until) = (Band::ANY, Time::MAX);
+        for order in self.orders.iter().filter(|order| order.listing.contract == contract) {
+            until = until.min(order.expires.unwrap_or(Time::MAX));
+            band = band.and(match (order.listing.kind, order.listing.side) {
+                _ if order.listing.held => Band::ANY,
+                (OrderKind::Market, _) => Band::NONE,
+                (OrderKind::Stop(ceiling), Side::Buy) | (OrderKind::Limit(ceiling), Side::Sell) => {
+                    Band { ceiling, ..Band::ANY }
+                }
+                (OrderKind::Stop(floor) | OrderKind::Limit(floor), _) => {
+                    Band { floor, ..Band::ANY }
+                }
+            });
+        }
+        (band, until)
     }
 
     #[inline]
