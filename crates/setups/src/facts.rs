@@ -1,7 +1,7 @@
 //! What the gate is told about a strategy and its latest scan.
 
 use checkrein_kernel::{ExitRules, Setup, Signal, Trail, Trend};
-use checkrein_market::{Instrument, Ratio};
+use checkrein_market::{Instrument, Ratio, Side, Time};
 use checkrein_signals::{Mtf, Scan, SignalKind, Status, Strategy, Verdict};
 
 /// `strategy` as it applies to `instrument`: not activated, and with no scan yet.
@@ -54,4 +54,15 @@ pub fn trend(scan: &Scan, verdict: &Verdict) -> Trend {
         allows_long: verdict.trend_allows_long,
         allows_short: verdict.trend_allows_short,
     }
+}
+
+/// What [`signal`] and [`trend`] come to for a candidate on a bar that closed `at`, without the
+/// scan. A candidate is in session and in regime, and has passed the trend rule on its `side`.
+#[inline]
+pub fn fired(setup: &mut Setup, side: Side, at: Time, opposed: bool) {
+    let (timeframe, fired) = (setup.timeframe, Some(side));
+    setup.signal =
+        Some(Signal { timeframe, at, fired, opposed, in_session: true, in_regime: true });
+    setup.trend =
+        Some(Trend { at, allows_long: side == Side::Buy, allows_short: side == Side::Sell });
 }

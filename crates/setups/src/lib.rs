@@ -3,5 +3,5 @@
 mod facts;
 mod order;
 
-pub use facts::{setup, signal, trend};
+pub use facts::{fired, setup, signal, trend};
 pub use order::{Planned, Size, SizedBy};

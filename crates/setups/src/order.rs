@@ -3,7 +3,7 @@
 use std::fmt;
 
 use checkrein_kernel::{
-    Facts, Mandate, OrderKind, Plan, Proposal, State, Target, largest_size, observe,
+    Facts, Mandate, OrderKind, Plan, Proposal, State, Target, TimeInForce, largest_size, observe,
 };
 use checkrein_market::{Contract, Instrument, Kind, Money};
 use checkrein_signals::{self as signals, Entry, Signal, Sizing, Strategy};
@@ -58,10 +58,44 @@ impl Planned {
 
     #[inline]
     pub fn proposal(&self, strategy: &Strategy, contract: Contract, size: u32) -> Proposal {
-        self.plan.proposal(contract, self.kind, size, strategy.name)
+        let time_in_force = self.time_in_force(strategy);
+        Proposal { time_in_force, ..self.plan.proposal(contract, self.kind, size, strategy.name) }
     }
 
-    /// It is zero when even one unit is too much. `proven` is whether the setup has its [`PROOF`](Self::PROOF).
+    /// A resting entry outlasts its session only if its position could.
+    #[inline]
+    pub fn time_in_force(&self, strategy: &Strategy) -> TimeInForce {
+        let lasts = self.kind != OrderKind::Market && strategy.overnight;
+        if lasts { TimeInForce::Gtc } else { TimeInForce::Day }
+    }
+
+    /// Whether a setup with this many closed `trades` and this `net` result has its proof.
+    #[inline]
+    pub fn is_proven(trades: u32, net: Money) -> bool {
+        trades >= Self::PROOF && net > Money::ZERO
+    }
+
+    /// The most that [`size`](Self::size) can give, which is also what it does give if the gate
+    /// admits that many. It takes no search. `None` where a policy's budget decides.
+    #[inline]
+    pub fn ceiling(
+        strategy: &Strategy,
+        instrument: &Instrument,
+        proven: bool,
+        state: &State,
+        mandate: &Mandate,
+    ) -> Option<u32> {
+        if strategy.policy.is_some() && state.attempt.is_some() {
+            return None;
+        }
+        if is_on_trial(instrument, proven) {
+            Some(1)
+        } else {
+            mandate.limits.order_size.of(instrument)
+        }
+    }
+
+    /// It is zero when even one unit is too much.
     pub fn size(
         &self,
         strategy: &Strategy,
@@ -85,12 +119,17 @@ impl Planned {
                     by: SizedBy::Policy(budget),
                 }
             }
-            (Some(Instrument { kind: Kind::Future, .. }), None) if !proven && most > 0 => {
+            (Some(instrument), None) if is_on_trial(&instrument, proven) && most > 0 => {
                 Size { units: 1, by: SizedBy::Unproven }
             }
             _ => Size { units: most, by: SizedBy::Limits },
         }
     }
+}
+
+#[inline]
+fn is_on_trial(instrument: &Instrument, proven: bool) -> bool {
+    instrument.kind == Kind::Future && !proven
 }
 
 /// What a policy would risk on one trade, during a prop attempt.

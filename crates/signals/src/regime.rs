@@ -134,4 +134,10 @@ impl Evaluator<'_> {
     pub fn regime(&self, row: usize) -> Option<Regime> {
         Regimes::new(self).at(row)
     }
+
+    /// The [`regime`](Self::regime) at each of `rows`.
+    pub fn regimes(&self, rows: impl IntoIterator<Item = usize>) -> Vec<Option<Regime>> {
+        let regimes = Regimes::new(self);
+        rows.into_iter().map(|row| regimes.at(row)).collect()
+    }
 }

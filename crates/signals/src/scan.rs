@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     Check, Evaluator, Mtf, Regime, Signal, SignalKind, Status, Strategy, Trend, WhyNot,
+    evaluator::Rows,
     text::{any_direction, joined},
 };
 
@@ -118,6 +119,30 @@ impl Evaluator<'_> {
         Some(scan)
     }
 
+    /// For each of `strategy`'s `signals`, whether a scan of `others` lists any `against` it.
+    pub fn opposed<'s>(
+        &self,
+        strategy: &Strategy,
+        signals: &[Signal],
+        others: impl IntoIterator<Item = &'s Strategy>,
+    ) -> Vec<bool> {
+        let rows: Vec<_> = signals.iter().map(|signal| signal.row).collect();
+        let mut opposed = vec![false; signals.len()];
+        for other in others.into_iter().filter(|other| other.signal != SignalKind::Policy) {
+            // A strategy fires on one side only, so it cannot be against itself.
+            if other.name == strategy.name {
+                continue;
+            }
+            for vote in self.signals_at(other, &Rows::Listed(&rows)) {
+                let index = rows.partition_point(|&row| row < vote.row);
+                if let Some((signal, opposed)) = signals.get(index).zip(opposed.get_mut(index)) {
+                    *opposed |= vote.side != signal.side;
+                }
+            }
+        }
+        opposed
+    }
+
     /// Every comparison of one side's rules and of the filters, whether it holds or not.
     pub fn explain(&self, strategy: &Strategy, side: Side, row: usize) -> Vec<Check> {
         let Some(rules) = strategy.logic.rules.get(side) else { return Vec::new() };
@@ -165,7 +190,7 @@ impl Evaluator<'_> {
         let absent = strategy.other_symbols().iter().filter(|symbol| !is_supplied(symbol));
         why_not.extend(absent.map(|&symbol| WhyNot::OtherSymbol { symbol }));
         if let Some(policy) = &strategy.policy {
-            let first = self.first_of_components(strategy, row..row + 1).pop();
+            let first = self.first_of_components(strategy, &Rows::Listed(&[row])).pop();
             why_not.extend(
                 first
                     .is_none()
@@ -174,7 +199,7 @@ impl Evaluator<'_> {
             return first.map(|signal| signal.side);
         }
         if let Some((side, _)) =
-            self.fired(strategy, row..row + 1).iter().find(|(_, rows)| !rows.is_empty())
+            self.fired(strategy, &Rows::Listed(&[row])).iter().find(|(_, rows)| !rows.is_empty())
         {
             return Some(*side);
         }

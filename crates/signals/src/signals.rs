@@ -92,10 +92,15 @@ impl Evaluator<'_> {
         if self.misfit(strategy).is_none() {
             let end = rows.end.min(self.bars.len());
             for start in (rows.start..end).step_by(BLOCK) {
-                signals.extend(self.block(strategy, start..end.min(start + BLOCK)));
+                signals.extend(self.block(strategy, &Rows::Span(start..end.min(start + BLOCK))));
             }
         }
         signals
+    }
+
+    /// The candidates among `rows`, all of which exist.
+    pub(crate) fn signals_at(&self, strategy: &Strategy, rows: &Rows) -> Vec<Signal> {
+        if self.misfit(strategy).is_none() { self.block(strategy, rows) } else { Vec::new() }
     }
 
     /// Why `strategy` does not apply to these bars at all.
@@ -110,7 +115,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn block(&self, strategy: &Strategy, rows: Range<usize>) -> Vec<Signal> {
+    fn block(&self, strategy: &Strategy, rows: &Rows) -> Vec<Signal> {
         let mut signals = Vec::new();
         if strategy.signal == SignalKind::Policy {
             for inner in self.first_of_components(strategy, rows) {
@@ -133,10 +138,10 @@ impl Evaluator<'_> {
     }
 
     /// On each row, the candidate of the first of a policy's strategies to have one.
-    pub(crate) fn first_of_components(&self, policy: &Strategy, rows: Range<usize>) -> Vec<Signal> {
+    pub(crate) fn first_of_components(&self, policy: &Strategy, rows: &Rows) -> Vec<Signal> {
         let mut signals = Vec::new();
         for (index, component) in (0..).zip(policy.components()) {
-            let own = self.signals_in(component, rows.clone()).into_iter();
+            let own = self.signals_at(component, rows).into_iter();
             signals.extend(own.map(|signal| Signal { component: Some(index), ..signal }));
         }
         signals.sort_by_key(|signal| signal.row);
@@ -145,10 +150,9 @@ impl Evaluator<'_> {
     }
 
     /// The rows on which one side's rules hold and the other's do not.
-    pub(crate) fn fired(&self, strategy: &Strategy, rows: Range<usize>) -> [(Side, Vec<usize>); 2] {
+    pub(crate) fn fired(&self, strategy: &Strategy, rows: &Rows) -> [(Side, Vec<usize>); 2] {
         let holding = |side| {
-            let select =
-                |rules: &Vec<_>| self.select_all(rules, &Rows::Span(rows.clone()), 0, true);
+            let select = |rules: &Vec<_>| self.select_all(rules, rows, 0, true);
             strategy.logic.rules.get(side).map(select).unwrap_or_default()
         };
         let (mut long, mut short) = (holding(Side::Buy), holding(Side::Sell));

@@ -47,9 +47,15 @@ macro_rules! words {
             $($(#[$doc])* #[serde(rename = $word)] $variant),+
         }
 
+        impl $name {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $word),+ }
+            }
+        }
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(match self { $(Self::$variant => $word),+ })
+                f.pad(self.name())
             }
         }
     };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use checkrein_kernel::{Action, OrderKind};
+use checkrein_kernel::{Action, OrderKind, TimeInForce};
 use checkrein_market::{Duration, Instrument, Money, Side, Symbol, Time};
 use checkrein_setups::{Planned, Size, SizedBy};
 use checkrein_signals::{SignalKind, Strategy};
@@ -68,7 +68,7 @@ impl Call for OrderPlan {
         let (trades, net) = tallies.fold((0, Money::ZERO), |(trades, net), tally| {
             (trades + tally.trades, net + tally.net)
         });
-        let proven = trades >= Planned::PROOF && net > Money::ZERO;
+        let proven = Planned::is_proven(trades, net);
         let mut size =
             planned.size(strategy, contract, proven, turn.state(), turn.facts(), turn.mandate());
         if turn.facts().market(contract).is_none_or(|market| market.quote.is_none()) {
@@ -157,7 +157,7 @@ impl Order<'_> {
             "stopPrice": matches!(kind, OrderKind::Stop(_)).then_some(plan.entry),
             "stopLossBracket": {"ticks": plan.stop_ticks, "type": "stop"},
             "takeProfitBracket": plan.target_ticks.map(|ticks| json!({"ticks": ticks, "type": "limit"})),
-            "timeInForce": (kind != OrderKind::Market && self.strategy.overnight).then_some("gtc"),
+            "timeInForce": (self.planned.time_in_force(self.strategy) == TimeInForce::Gtc).then_some("gtc"),
             "rationale": rationale,
         });
         arguments.as_object_mut()?.retain(|_, value| !value.is_null());
