@@ -115,7 +115,7 @@ impl Context {
     }
 }
 
-fn identity() -> Identity {
+pub(crate) fn identity() -> Identity {
     let shown: Vec<_> = TOOLS.iter().map(|tool| (tool.name, tool.about)).collect();
     Identity { semantics: checkrein_kernel::SEMANTICS, observation: Digest::of_json(&shown) }
 }

@@ -22,6 +22,7 @@ mod upcoming;
 
 pub use context::{Context, Options};
 pub use failure::Failure;
+pub use harness::backtest::harness_hash;
 pub use history::{History, Performance, Placed};
 pub use init::{Init, Market, Seed};
 pub use reference::reference;

@@ -87,9 +87,9 @@ impl Seeds {
 }
 
 #[derive(Debug, Clone)]
-struct SymbolFile {
-    symbol: Symbol,
-    file: PathBuf,
+pub(crate) struct SymbolFile {
+    pub(crate) symbol: Symbol,
+    pub(crate) file: PathBuf,
 }
 
 impl FromStr for SymbolFile {

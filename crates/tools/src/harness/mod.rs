@@ -1,7 +1,7 @@
 //! The tools of the `harness` server. None places, changes or cancels an order.
 
 mod account;
-mod backtest;
+pub(crate) mod backtest;
 mod bars;
 mod blackouts;
 mod journal;

@@ -1,0 +1,110 @@
+//! Which bars files a backtest reads, and whose bars each holds.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use checkrein_lab::Input;
+use checkrein_market::{Catalog, Symbol, Timeframe};
+use checkrein_signals::Strategy;
+use checkrein_tools::{Failure, fail};
+
+use crate::commands::bars::{Reading, SymbolFile};
+
+const EXTENSIONS: [&str; 9] =
+    ["csv", "txt", "tsv", "json", "jsonl", "parquet", "xlsx", "gz", "zip"];
+
+#[derive(Debug, clap::Args)]
+#[group(id = "bars")]
+pub(super) struct Args {
+    /// A bars file, SYMBOL=FILE, or a folder of files named like AAPL.csv. It can be repeated
+    #[arg(long, required = true, value_name = "FILE")]
+    data: Vec<PathBuf>,
+    /// The symbol of each plain FILE, in order. Of other bars, only those named here are traded
+    #[arg(long = "symbol", value_name = "SYMBOL", value_delimiter = ',', value_parser = symbol)]
+    symbols: Vec<Symbol>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Debug)]
+pub(super) struct File {
+    pub(super) symbol: Symbol,
+    pub(super) path: PathBuf,
+    pub(super) traded: bool,
+}
+
+fn symbol(text: &str) -> Result<Symbol, checkrein_market::ParseError> {
+    text.trim().to_uppercase().parse()
+}
+
+impl Args {
+    /// Those that are traded, and those that `strategies` read.
+    pub(super) fn files(&self, strategies: &[Strategy]) -> Result<Vec<File>, Failure> {
+        let (mut found, mut unclaimed) = (Vec::new(), self.symbols.iter());
+        for path in &self.data {
+            let labelled = path.to_str().filter(|_| !path.exists()).map(str::parse);
+            if let Some(Ok(SymbolFile { symbol, file })) = labelled {
+                found.push((symbol, file));
+            } else if fs::metadata(path).map_err(Failure::about(path.display()))?.is_dir() {
+                found.extend(folder(path)?);
+            } else if let Some(&symbol) = unclaimed.next() {
+                found.push((symbol, path.clone()));
+            } else {
+                fail!("say whose bars {} holds, as in --symbol MNQ", path.display());
+            }
+        }
+        if let Some(symbol) = self.symbols.iter().find(|&&one| found.iter().all(|f| f.0 != one)) {
+            fail!("there are no bars for {symbol}; add --data {symbol}=FILE");
+        }
+        let file = |(symbol, path)| {
+            let traded = self.symbols.is_empty() || self.symbols.contains(&symbol);
+            let is_read = strategies.iter().any(|one| one.other_symbols().contains(&symbol));
+            (traded || is_read).then_some(File { symbol, path, traded })
+        };
+        Ok(found.into_iter().filter_map(file).collect())
+    }
+
+    pub(super) fn read(&self, files: &[File], catalog: &Catalog) -> Result<Vec<Input>, Failure> {
+        let read = |&File { symbol, ref path, traded }: &File| {
+            let import = self.reading.read(path, Some(symbol.to_string()), catalog)?;
+            let (instrument, source) = (catalog.get(symbol), path.display().to_string());
+            Ok(Input { instrument, bars: import.bars, source, notes: import.notes, traded })
+        };
+        files.iter().map(read).collect()
+    }
+}
+
+/// Its bars files, by symbol. Hidden files, and those of other kinds, are left alone.
+fn folder(path: &Path) -> Result<Vec<(Symbol, PathBuf)>, Failure> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(path).map_err(Failure::about(path.display()))? {
+        let file = entry?.path();
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let mut stem = name.as_str();
+        while let Some((rest, _)) =
+            stem.rsplit_once('.').filter(|(_, end)| EXTENSIONS.contains(end))
+        {
+            stem = rest;
+        }
+        if stem == name || name.starts_with('.') || !file.is_file() {
+            continue;
+        }
+        // A home names its files like MNQ-1m.csv, and Yahoo spells BRK.B as BRK-B.
+        let timed =
+            stem.rsplit_once(['-', '_']).filter(|(_, end)| end.parse::<Timeframe>().is_ok());
+        let Ok(symbol) = symbol(&timed.map_or(stem, |(stem, _)| stem).replace('-', ".")) else {
+            fail!(
+                "{} is not named for a symbol, as AAPL.csv is; rename or move it",
+                file.display()
+            );
+        };
+        found.push((symbol, file));
+    }
+    if found.is_empty() {
+        fail!("{} has no bars files, such as AAPL.csv", path.display());
+    }
+    found.sort();
+    Ok(found)
+}

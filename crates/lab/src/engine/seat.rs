@@ -1,0 +1,234 @@
+//! One symbol's place in a run: how far its bars have got, and what the kernel is told of it.
+
+use checkrein_kernel::{Band, ExitReason, Market, Progress, Quote, Trade};
+use checkrein_market::{Money, Price, Time, Timeframe};
+use checkrein_sim::Candle;
+
+use super::{Closed, Origin, account::Account, candidates::Candidates};
+use crate::{
+    frame::{Frame, Timeline},
+    tape::Tape,
+};
+
+/// Bars searched for a price before the time is looked at again.
+const STRIDE: usize = 128;
+
+pub(super) struct Seat<'a> {
+    tape: &'a Tape,
+    line: Timeline<'a>,
+    pub(super) candidates: Candidates<'a>,
+    /// As of the last look.
+    pub(super) market: Market,
+    /// Until when the market's session and contract stand.
+    market_lasts: Time,
+    /// How many bars had closed at the last look, and a guess at how many will have at the next.
+    closed: usize,
+    guess: usize,
+    /// Whether anything is held or working. The fields below mean something only then.
+    pub(super) is_busy: bool,
+    pub(super) band: Band,
+    origin: Origin,
+    entry_row: usize,
+    exit_row: usize,
+    next_break: Time,
+    timeframe: Timeframe,
+    /// For a position whose exit rules read its strategy's bars, those and the next to close.
+    reading: Option<(&'a Frame, usize)>,
+}
+
+impl<'a> Seat<'a> {
+    pub(super) fn new(tape: &'a Tape, candidates: Candidates<'a>) -> Self {
+        let (line, instrument) = (tape.finest.timeline(), tape.instrument);
+        Self {
+            tape,
+            line,
+            candidates,
+            market: Market::new(instrument.symbol.into(), instrument, Time::default()),
+            market_lasts: Time::MIN,
+            closed: 0,
+            guess: 0,
+            is_busy: false,
+            band: Band::NONE,
+            origin: Origin::default(),
+            entry_row: 0,
+            exit_row: 0,
+            next_break: Time::MAX,
+            timeframe: tape.finest.bars.timeframe(),
+            reading: None,
+        }
+    }
+
+    /// Notes that an entry was sent at `now`.
+    #[inline]
+    pub(super) fn entered(&mut self, origin: Origin, timeframe: Timeframe, now: Time) {
+        let breaks = &self.tape.breaks;
+        let next_break = breaks.get(breaks.partition_point(|&at| at <= now));
+        self.next_break = next_break.copied().unwrap_or(Time::MAX);
+        (self.is_busy, self.origin, self.timeframe) = (true, origin, timeframe);
+    }
+
+    /// When a roll or a bar that the exit rules read ends any calm.
+    #[inline]
+    pub(super) fn wakes_at(&self) -> Time {
+        let read = self.reading.map(|(frame, row)| frame.timeline().closes(row));
+        self.next_break.min(read.unwrap_or(Time::MAX))
+    }
+
+    /// When the first bar that leaves the band closes, if that is before `horizon`.
+    #[inline]
+    pub(super) fn first_stir(&mut self, horizon: Time) -> Option<Time> {
+        let mut start = self.closed;
+        while self.line.closes(start) < horizon {
+            if let Some(row) = self.tape.first_outside(start..start + STRIDE, self.band) {
+                self.guess = row + 1;
+                return Some(self.line.closes(row)).filter(|&closes| closes < horizon);
+            }
+            start += STRIDE;
+        }
+        None
+    }
+
+    /// The first time from `time` on at which a bar closes, or a daily one opens.
+    #[inline]
+    pub(super) fn moment_from(&mut self, time: Time) -> Time {
+        let before = Time::from_millis(time.millis() - 1);
+        let row = self.line.closed_by(before, self.closed);
+        let opens =
+            Some(self.line.opens(row)).filter(|&opens| !self.is_intraday() && opens >= time);
+        self.guess = row + 1;
+        opens.unwrap_or(self.line.closes(row))
+    }
+
+    /// Trades the last bar to have closed, the others having been calm, and settles a roll.
+    /// Returns the trade that this closed.
+    #[inline]
+    pub(super) fn catch_up(&mut self, account: &mut Account) -> Option<Trade> {
+        let (now, fills, mut trade) = (account.facts.now, account.mandate.fills, None);
+        let (contract, instrument, seen) =
+            (self.market.contract, &self.tape.instrument, self.closed);
+        self.seek(now.min(self.next_break), self.guess);
+        let (book, mut hear) = account.listen(&mut trade);
+        if let Some(candle) = self.last_candle().filter(|_| self.closed > seen) {
+            if book.held(contract) == 0 {
+                self.entry_row = self.closed - 1;
+            }
+            book.trade(contract, instrument, fills, &candle, &mut hear);
+        }
+        book.expire(contract, now, &mut hear);
+        let rolls = self.next_break <= now;
+        if rolls {
+            book.settle(contract, instrument, self.next_break, || self.last_price(), &mut hear);
+        }
+        drop(hear);
+        self.exit_row = self.closed.saturating_sub(1);
+        self.look(now, self.closed, !rolls);
+        self.read_progress(account);
+        trade
+    }
+
+    /// Brings the market up to `now`. `guess` is how many bars are thought to have closed.
+    #[inline]
+    pub(super) fn look(&mut self, now: Time, guess: usize, keeps_contract: bool) {
+        self.seek(now, guess);
+        if now >= self.market_lasts {
+            self.turn_day(now, keeps_contract);
+        }
+        self.market.quote = self.quote(now);
+    }
+
+    #[cold]
+    fn turn_day(&mut self, now: Time, keeps_contract: bool) {
+        let (instrument, progress) = (self.tape.instrument, self.market.progress);
+        let contract = if keeps_contract { self.market.contract } else { instrument.front(now) };
+        self.market = Market { progress, ..Market::new(contract, instrument, now) };
+        let day = instrument.calendar.whole_day(instrument.calendar.trading_day(now));
+        self.market_lasts = self.market.session.map_or(now, |session| session.close.min(day.close));
+    }
+
+    #[inline]
+    fn seek(&mut self, now: Time, guess: usize) {
+        let has_closed = guess > self.closed && self.line.closes(guess - 1) <= now;
+        self.closed = self.line.closed_by(now, if has_closed { guess } else { self.closed });
+    }
+
+    /// `None` for a bar in extended hours, which triggers nothing.
+    #[inline]
+    fn last_candle(&self) -> Option<Candle> {
+        let row = self.closed.checked_sub(1)?;
+        let opens = self.line.opens(row);
+        let is_regular =
+            self.market.is_open(opens) || self.tape.instrument.calendar.session_at(opens).is_some();
+        Candle::from_columns(&self.tape.finest.bars, row, opens).filter(|_| is_regular)
+    }
+
+    #[inline]
+    fn last_price(&self) -> Option<Price> {
+        Price::from_f64(*self.tape.finest.bars.close.get(self.closed.checked_sub(1)?)?)
+    }
+
+    /// As a simulated feed gives it: the last close, or the open of a daily bar that is forming.
+    #[inline]
+    fn quote(&self, now: Time) -> Option<Quote> {
+        let opens = self.line.opens(self.closed);
+        if opens <= now && !self.is_intraday() {
+            let open = self.tape.finest.bars.open.get(self.closed)?;
+            return Some(Quote::last(Price::from_f64(*open)?, now));
+        }
+        let closes = self.line.closes(self.closed.checked_sub(1)?);
+        Some(Quote::last(self.last_price()?, if opens == closes { now } else { closes }))
+    }
+
+    #[inline]
+    fn is_intraday(&self) -> bool {
+        self.tape.finest.bars.timeframe().is_intraday()
+    }
+
+    #[inline]
+    fn read_progress(&mut self, account: &Account) {
+        let position = account.state.position(self.market.contract);
+        let Some(position) = position.filter(|held| held.exit_rules.is_some_and(|r| r.read_bars()))
+        else {
+            return (self.reading, self.market.progress) = (None, None);
+        };
+        if self.reading.is_none() {
+            let (opened_at, known) = (position.trade.opened_at, self.origin.row as usize);
+            let frame = self.tape.frame(self.timeframe);
+            self.reading = frame.map(|frame| (frame, frame.timeline().closed_by(opened_at, known)));
+        }
+        let Some((frame, row)) = &mut self.reading else { return };
+        while frame.timeline().closes(*row) <= account.facts.now {
+            let bar = Candle::from_columns(&frame.bars, *row, Time::MIN);
+            let (so_far, side) = (self.market.progress, position.side());
+            self.market.progress =
+                bar.map(|bar| Progress::with_bar(so_far, side, bar.high, bar.low));
+            *row += 1;
+        }
+    }
+
+    /// The record of `trade`, which the last [`catch_up`](Self::catch_up) closed.
+    #[inline]
+    pub(super) fn closed(&self, trade: &Trade) -> Closed {
+        let reason = trade.exit.map_or(ExitReason::Outside, |(_, reason)| reason);
+        // The broker settles a roll, so the kernel charges its fee to the account and not the trade.
+        let settled = if reason == ExitReason::Outside { trade.size } else { 0 };
+        Closed {
+            origin: self.origin,
+            side: trade.side,
+            reason,
+            size: trade.size,
+            entry_row: self.entry_row as u32,
+            exit_row: self.exit_row as u32,
+            entry_value: trade.entry_value,
+            exit_value: trade.exit_value,
+            risk: trade.planned_risk,
+            fees: trade.fees + self.tape.instrument.fee_per_side * settled.into(),
+        }
+    }
+
+    /// What a position that is still open has gained by the last bar, after its fees so far.
+    pub(super) fn open_gain(&self, account: &Account) -> Option<Money> {
+        let position = account.state.position(self.market.contract)?;
+        let last = Price::from_f64(self.tape.finest.bars.last()?.close)?;
+        Some(position.lot.open_pnl(last) - position.trade.fees)
+    }
+}

@@ -1,0 +1,236 @@
+//! Runs every variant of a strategy, on all cores or in shards on many machines.
+
+use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr, time::Instant};
+
+use checkrein_market::Ratio;
+use checkrein_signals::Strategy;
+use checkrein_store::Digest;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{Backtest, Error, engine::Charts, error::refuse, pnl::Daily, stats::Moments};
+
+const FORMAT: u32 = 1;
+/// Variants times days, each of which is kept in memory.
+const MOST_RESULTS: usize = 100_000_000;
+
+/// A parameter and its values: `fast=5,9,12`, or `slow=15..110:5` for 15 to 110 in steps of 5.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Axis {
+    name: String,
+    values: Vec<Ratio>,
+}
+
+impl FromStr for Axis {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let Some((name, list)) = text.split_once('=') else {
+            refuse!("give a parameter and its values, such as fast=5,9,12 or slow=15..110:5");
+        };
+        let number = |text: &str| text.parse::<Ratio>().map_err(|error| Error(error.to_string()));
+        let mut values = Vec::new();
+        for item in list.split(',') {
+            let (span, step) = item.split_once(':').unwrap_or((item, "1"));
+            let (first, last) = span.split_once("..").unwrap_or((item, item));
+            let (first, last, step) = (number(first)?, number(last)?, number(step)?);
+            if step <= Ratio::ZERO || last < first {
+                refuse!("{item:?} must rise, as 15..110:5 does");
+            }
+            let steps = (last - first).count(step);
+            if steps >= Grid::MOST_VARIANTS.saturating_sub(values.len()) as i64 {
+                refuse!("a grid has at most {} variants", Grid::MOST_VARIANTS);
+            }
+            values.extend((0..=steps).map(|steps| first + step * steps));
+        }
+        values.sort_unstable();
+        values.dedup();
+        Ok(Self { name: name.trim().to_owned(), values })
+    }
+}
+
+/// Every combination of some parameters' values. The last parameter changes fastest.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Grid(Vec<Axis>);
+
+impl Grid {
+    pub const MOST_VARIANTS: usize = 100_000;
+
+    pub fn new(axes: Vec<Axis>) -> Result<Self, Error> {
+        for (index, Axis { name, .. }) in axes.iter().enumerate() {
+            if axes.iter().take(index).any(|earlier| earlier.name == *name) {
+                refuse!("{name:?} is in the grid twice; list all its values once");
+            }
+        }
+        let grid = Self(axes);
+        if grid.variants() > Self::MOST_VARIANTS {
+            refuse!("a grid has at most {} variants; give fewer values", Self::MOST_VARIANTS);
+        }
+        Ok(grid)
+    }
+
+    pub fn variants(&self) -> usize {
+        self.0.iter().fold(1, |count, axis| count.saturating_mul(axis.values.len()))
+    }
+
+    /// The places of the variants that `shard` runs.
+    pub fn share(&self, shard: Shard) -> impl ExactSizeIterator<Item = usize> + use<> {
+        (shard.index - 1..self.variants()).step_by(shard.count)
+    }
+
+    pub(crate) fn values(&self, mut variant: usize) -> BTreeMap<String, Ratio> {
+        let value = |axis: &Axis| {
+            let place = variant.checked_rem(axis.values.len())?;
+            variant /= axis.values.len();
+            Some((axis.name.clone(), *axis.values.get(place)?))
+        };
+        self.0.iter().rev().filter_map(value).collect()
+    }
+}
+
+/// One of several equal parts of a sweep: `2/8`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.split_once('/').map(|(index, count)| (index.parse(), count.parse())) {
+            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => {
+                Ok(Self { index, count })
+            }
+            _ => refuse!("give a part and the number of parts, from 1/8 to 8/8"),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+/// What some or all of a grid's variants gained each day. Its JSON is a shard's file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sweep {
+    format: u32,
+    /// Of the bars, the strategies, the harness, the period and the grid.
+    inputs: Digest,
+    pub(crate) grid: Grid,
+    pub(crate) seconds: f64,
+    pub(crate) variants: BTreeMap<usize, Daily>,
+}
+
+impl Sweep {
+    /// The variant with the best Sharpe ratio over `days`, or the first if none has one.
+    pub(crate) fn best(&self, days: &Range<usize>) -> (usize, Option<Moments>) {
+        let sharpe = |moments: &Option<Moments>| moments.map_or(f64::MIN, |one| one.sharpe);
+        let scored = self.variants.iter().rev();
+        let scored =
+            scored.map(|(&index, daily)| (index, Moments::of(&daily.dollars(days.clone()))));
+        scored.max_by(|a, b| sharpe(&a.1).total_cmp(&sharpe(&b.1))).unwrap_or_default()
+    }
+}
+
+impl Backtest<'_> {
+    /// Runs `shard` of `grid`, calling `tick` as each variant ends.
+    pub fn sweep(&self, grid: &Grid, shard: Shard, tick: impl Fn() + Sync) -> Result<Sweep, Error> {
+        let (most, days) = (MOST_RESULTS / self.days.len(), self.days.len());
+        if grid.variants() > most {
+            refuse!("over {days} days a grid has at most {most} variants; give fewer values");
+        }
+        // A value that the strategy cannot take is better found before the work than during it.
+        let mut stride = 1;
+        for axis in grid.0.iter().rev() {
+            let mut ends = [0, axis.values.len().saturating_sub(1)].into_iter();
+            ends.try_for_each(|place| self.variant(grid, place * stride).map(drop))?;
+            stride *= axis.values.len();
+        }
+        let (began, shared) = (Instant::now(), Charts::new(self));
+        let run = |index: usize| {
+            // Its own charts, so that its series are freed with it.
+            let (strategy, charts) = (self.variant(grid, index)?, Charts::new(self));
+            let run = self.run(&charts, &shared, &[self.tenure(&strategy)], None);
+            tick();
+            Ok((index, self.daily(&run.trades)))
+        };
+        let share: Vec<_> = grid.share(shard).collect();
+        let variants =
+            share.into_par_iter().with_max_len(1).map(run).collect::<Result<_, Error>>()?;
+        let (inputs, seconds) = (self.inputs_hash(grid), began.elapsed().as_secs_f64());
+        Ok(Sweep { format: FORMAT, inputs, grid: grid.clone(), seconds, variants })
+    }
+
+    /// Joins shards' files, each given with its name. They must all be of this backtest and `grid`,
+    /// and cover it.
+    pub fn merge(
+        &self,
+        grid: &Grid,
+        files: impl IntoIterator<Item = (String, Vec<u8>)>,
+    ) -> Result<Sweep, Error> {
+        let (inputs, variants) = (self.inputs_hash(grid), BTreeMap::new());
+        let mut whole =
+            Sweep { format: FORMAT, inputs, grid: grid.clone(), seconds: 0.0, variants };
+        for (name, bytes) in files {
+            let fits = |(&index, daily): (&usize, &Daily)| {
+                index < grid.variants()
+                    && [daily.pnl.len(), daily.trades.len()] == [self.days.len(); 2]
+            };
+            let part = match serde_json::from_slice::<Sweep>(&bytes) {
+                Ok(part) if part.format != FORMAT => refuse!("{name} is from another version"),
+                Ok(part) if part.inputs != inputs => refuse!(
+                    "{name} was run on other bars, or with another strategy, mandate, period, grid \
+                     or version; give every shard and the merge the same options"
+                ),
+                Ok(part) if part.variants.iter().all(fits) => part,
+                _ => refuse!("{name} is not a whole shard; run that shard again"),
+            };
+            whole.seconds += part.seconds;
+            whole.variants.extend(part.variants);
+        }
+        Ok(whole)
+    }
+
+    pub(crate) fn check_whole(&self, sweep: &Sweep) -> Result<(), Error> {
+        let (have, all) = (sweep.variants.len(), sweep.grid.variants());
+        if have < all {
+            refuse!("these shards have {have} of the {all} variants; give all of them");
+        }
+        Ok(())
+    }
+
+    pub(crate) fn best(&self, sweep: &Sweep) -> Result<Strategy, Error> {
+        self.check_whole(sweep)?;
+        self.variant(&sweep.grid, sweep.best(&(0..self.days.len())).0)
+    }
+
+    pub(crate) fn variant(&self, grid: &Grid, index: usize) -> Result<Strategy, Error> {
+        let [(strategy, _)] = self.spec.strategies.as_slice() else {
+            refuse!("a grid varies one strategy; name only that");
+        };
+        let values = grid.values(index);
+        let values: Vec<_> = values.iter().map(|(name, at)| (name.as_str(), at.to_f64())).collect();
+        strategy.with_params(&values).map_err(|invalid| Error(invalid.to_string()))
+    }
+
+    fn inputs_hash(&self, grid: &Grid) -> Digest {
+        let tapes: Vec<_> = self
+            .tapes
+            .iter()
+            .map(|tape| (tape.instrument.symbol, tape.traded, tape.hash()))
+            .collect();
+        let texts: Vec<_> = self.voters().map(Strategy::text).collect();
+        let hashes: Vec<_> = self.spec.strategies.iter().map(|&(_, hash)| hash).collect();
+        let harness = (env!("CARGO_PKG_VERSION"), self.spec.identity);
+        Digest::of_json(&(tapes, texts, hashes, harness, &self.period, grid))
+    }
+}

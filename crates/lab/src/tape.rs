@@ -1,0 +1,131 @@
+//! One symbol's bars, prepared once for any number of runs.
+
+use std::ops::Range;
+
+use checkrein_formats::Roll;
+use checkrein_kernel::Band;
+use checkrein_market::{Bars, Instrument, Time, Timeframe};
+use twox_hash::XxHash3_128;
+
+use crate::{Error, frame::Frame};
+
+/// The bars of one symbol, as finely as they are known.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub instrument: Instrument,
+    pub bars: Bars,
+    /// Where they came from, for the report.
+    pub source: String,
+    /// What was changed or assumed in reading them.
+    pub notes: Vec<String>,
+    /// Whether strategies may trade them. Their rules may read them regardless.
+    pub traded: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tape {
+    pub(crate) instrument: Instrument,
+    pub(crate) source: String,
+    pub(crate) notes: Vec<String>,
+    pub(crate) traded: bool,
+    /// The bars that orders fill on.
+    pub(crate) finest: Frame,
+    coarser: Vec<Frame>,
+    pub(crate) rolls: Vec<Roll>,
+    /// The times across which nothing is held, because the prices move to another month.
+    pub(crate) breaks: Vec<Time>,
+    /// Whether every open and close lies within its bar's high and low.
+    is_sound: bool,
+}
+
+impl Tape {
+    /// Leaves out the bars that close after `end`.
+    pub(crate) fn new(input: Input, end: Time) -> Self {
+        let Input { instrument, bars, source, notes, traded } = input;
+        let calendar = instrument.calendar;
+        let closed = bars.closed_by(end, calendar);
+        let bars = if closed < bars.len() { bars.slice(0..closed) } else { bars };
+        let is_sound = is_sound(&bars);
+        let (rolls, finest) = (Roll::find(&bars, &instrument), Frame::new(bars, calendar));
+        let opens = |row| finest.timeline().opens(row);
+        let day_begins = |row| calendar.whole_day(calendar.trading_day(opens(row))).open;
+        // A paper account rolls by the calendar, and the vendor may have rolled on another day.
+        let mut breaks: Vec<_> =
+            rolls.iter().flat_map(|roll| [day_begins(roll.row), opens(roll.jump_row)]).collect();
+        breaks.sort_unstable();
+        let coarser = Vec::new();
+        Self { instrument, source, notes, traded, finest, coarser, rolls, breaks, is_sound }
+    }
+
+    /// Makes sure that there are bars of `timeframe`.
+    pub(crate) fn add_frame(&mut self, timeframe: Timeframe) -> Result<(), Error> {
+        if self.frame(timeframe).is_none() {
+            let Instrument { symbol, calendar, .. } = self.instrument;
+            let bars = self.finest.bars.resample(timeframe, calendar).map_err(|error| {
+                Error(format!(
+                    "{symbol}: {error}; give finer bars, or change the strategy's timeframe"
+                ))
+            })?;
+            self.coarser.push(Frame::new(bars, calendar));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame> {
+        std::iter::once(&self.finest).chain(&self.coarser)
+    }
+
+    pub(crate) fn frame(&self, timeframe: Timeframe) -> Option<&Frame> {
+        self.frames().find(|frame| frame.bars.timeframe() == timeframe)
+    }
+
+    /// The first of `rows` whose prices may not all be inside `band`.
+    #[inline]
+    pub(crate) fn first_outside(&self, rows: Range<usize>, band: Band) -> Option<usize> {
+        // An exact price is a rounded float, so one that comes near the edge counts as outside.
+        let margin = self.instrument.tick.to_f64() / 4.0;
+        let (floor, ceiling) = (band.floor.to_f64() + margin, band.ceiling.to_f64() - margin);
+        let (bars, start) = (&self.finest.bars, rows.start);
+        let rows = start..rows.end.min(bars.len());
+        let first = |highs: &[f64], lows: &[f64]| {
+            let mut ranges = highs.get(rows.clone())?.iter().zip(lows.get(rows.clone())?);
+            ranges.position(|(&high, &low)| (high >= ceiling) | (low <= floor))
+        };
+        if self.is_sound {
+            return first(&bars.high, &bars.low).map(|index| start + index);
+        }
+        let columns = [&bars.open, &bars.high, &bars.low, &bars.close];
+        columns
+            .into_iter()
+            .filter_map(|prices| first(prices, prices))
+            .min()
+            .map(|index| start + index)
+    }
+
+    /// XXH3-128 of the values, so that the same bars have the same hash in any kind of file.
+    pub(crate) fn hash(&self) -> String {
+        fn add<T: Copy>(hasher: &mut XxHash3_128, column: &[T], bytes: impl Fn(T) -> [u8; 8]) {
+            let mut buffer = Vec::new();
+            for values in column.chunks(2048) {
+                buffer.clear();
+                buffer.extend(values.iter().map(|&value| bytes(value)));
+                hasher.write(buffer.as_flattened());
+            }
+        }
+        let (bars, mut hasher) = (&self.finest.bars, XxHash3_128::new());
+        add(&mut hasher, &bars.time, |time| time.millis().to_le_bytes());
+        let columns = [&bars.open, &bars.high, &bars.low, &bars.close, &bars.volume];
+        for column in columns.into_iter().chain(bars.fields.values()) {
+            add(&mut hasher, column, f64::to_le_bytes);
+        }
+        format!("{:032x}", hasher.finish_128())
+    }
+}
+
+fn is_sound(bars: &Bars) -> bool {
+    let rows = bars.open.iter().zip(&bars.close).zip(bars.high.iter().zip(&bars.low));
+    // A pass with no early exit vectorises.
+    rows.fold(true, |sound, ((open, close), (high, low))| {
+        sound & (open <= high) & (close <= high) & (low <= open) & (low <= close)
+    })
+}
