@@ -21,7 +21,7 @@ pub(crate) struct Place {
     pub(crate) home: Option<PathBuf>,
     /// The desk with your strategies [default: found from this folder upward]
     #[arg(long, global = true, value_name = "DIR")]
-    desk: Option<PathBuf>,
+    pub(crate) desk: Option<PathBuf>,
 }
 
 impl Place {

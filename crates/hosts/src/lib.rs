@@ -1,1 +1,44 @@
 //! Prepares a desk for the agent hosts, and checks it.
+//!
+//! 1. Nothing is written outside the desk: not a home, a host's own settings or a Git index.
+//! 2. Nothing read from a desk is run by us, or chooses a home for the owner's commands.
+
+mod desk;
+mod doctor;
+mod error;
+mod files;
+mod folder;
+mod host;
+mod manifest;
+mod merge;
+mod plan;
+
+pub use desk::Desk;
+pub use doctor::{Check, Verdict, examine};
+pub use error::Error;
+pub use folder::resolve;
+pub use host::Host;
+pub use manifest::Manifest;
+pub use plan::{Change, Plan};
+
+/// What a host reads as configuration or instructions, and so no agent may write. Each is relative
+/// to the desk, and a folder ends in `/`. One host's agent is kept from the other hosts' files too.
+pub const PROTECTED: &[&str] = &[
+    ".checkrein/",
+    ".claude/",
+    ".codex/",
+    ".agents/",
+    ".opencode/",
+    ".mcp.json",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "opencode.json",
+    "opencode.jsonc",
+    files::LAUNCHER,
+];
+
+fn is_protected(name: &str) -> bool {
+    PROTECTED.iter().any(|&path| name == path || path.ends_with('/') && name.starts_with(path))
+}

@@ -46,10 +46,7 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     };
     let generated = args.sim && seeds.is_empty();
     if generated {
-        seeds = symbols
-            .iter()
-            .map(|&symbol| Seed::generated(&catalog.get(symbol), GENERATED_WEEKS))
-            .collect::<Result<_, _>>()?;
+        seeds = self::generated(&catalog, &symbols)?;
     }
     let mandate = given.map_or_else(|| args.preset.text(&symbols).into_bytes(), |(bytes, _)| bytes);
     let init = Init { mandate, market: args.sim.then_some(Market { seeds, at: args.at }) };
@@ -79,6 +76,10 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
         say!("Next: {program} status");
     }
     Ok(())
+}
+
+pub(super) fn generated(catalog: &Catalog, symbols: &[Symbol]) -> Result<Vec<Seed>, Failure> {
+    symbols.iter().map(|&symbol| Seed::generated(&catalog.get(symbol), GENERATED_WEEKS)).collect()
 }
 
 fn traded(file: &MandateFile) -> Vec<Symbol> {

@@ -85,7 +85,10 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
 }
 
 /// All that fire at the next time that any does.
-fn next_signals(context: &mut Context, names: &[String]) -> Result<Vec<Upcoming>, Failure> {
+pub(super) fn next_signals(
+    context: &mut Context,
+    names: &[String],
+) -> Result<Vec<Upcoming>, Failure> {
     let library = context.strategies().library()?;
     let mut strategies =
         names.iter().map(|name| Strategies::find(&library, name)).collect::<Result<Vec<_>, _>>()?;

@@ -1,0 +1,80 @@
+//! opencode's files. It has no sandbox, so its agents get no way to run a program.
+
+use serde_json::{Map, Value};
+
+use super::{
+    Content, DESKS_SECRETS, Files, default, pattern, required,
+    words::{self, HEAD_MANAGER, ROLES, Role},
+};
+use crate::{
+    Desk, Host, PROTECTED,
+    desk::{SERVERS, text},
+    merge::{Rule, Setting},
+};
+
+const DENIED_TOOLS: [&str; 2] = ["bash", "external_directory"];
+
+pub(super) fn files(desk: &Desk) -> Files {
+    // Where both exist, the one with comments has the last word.
+    let with_comments = desk.folder.join("opencode.jsonc").exists();
+    let settings = if with_comments { "opencode.jsonc" } else { "opencode.json" };
+    let plugin = include_str!("../../desk/plugin.js")
+        .replace(r#"["checkrein"]"#, &Value::from(desk.hook(Host::Opencode)).to_string());
+    let mut files = vec![
+        (settings.into(), Content::Settings([general(desk), permissions()].concat())),
+        (".opencode/plugins/checkrein.js".into(), Content::Program(plugin)),
+    ];
+    files.extend(
+        ROLES.map(|role| (format!(".opencode/agents/{}.md", role.name), agent(desk, &role))),
+    );
+    files.extend(words::skills(".agents/skills"));
+    files
+}
+
+fn general(desk: &Desk) -> Vec<Setting> {
+    let mut settings = vec![
+        // Without it, opencode rewrites the file when it starts.
+        default(&["$schema"], "https://opencode.ai/config.json"),
+        default(&["default_agent"], HEAD_MANAGER.name),
+        // Both run programs, unconfined, that a file written by an agent can configure.
+        required(&["formatter"], false),
+        required(&["lsp"], false),
+    ];
+    for name in SERVERS {
+        let command = [vec![text(&desk.program)], desk.server_arguments(name)].concat();
+        settings.extend([
+            Setting::new(&["mcp", name], Rule::Server),
+            required(&["mcp", name, "type"], "local"),
+            required(&["mcp", name, "command"], command),
+        ]);
+    }
+    settings
+}
+
+fn permissions() -> Vec<Setting> {
+    let tables: [&[&str]; 3] = [&["permission"], &["permission", "read"], &["permission", "edit"]];
+    let mut settings = Vec::from(tables.map(|path| Setting::new(path, Rule::Patterns)));
+    settings.extend(DENIED_TOOLS.map(|tool| required(&["permission", tool], "deny")));
+    // It takes no pattern, so local services can be kept out only by asking about every address.
+    settings.push(default(&["permission", "webfetch"], "ask"));
+    // A pattern is matched from the top of the repository, or from `/` outside one.
+    let deny = |tool, path: &str| {
+        [path.to_owned(), format!("*/{path}")]
+            .map(|path| required(&["permission", tool, &path], "deny"))
+    };
+    settings.extend(DESKS_SECRETS.iter().flat_map(|name| deny("read", name)));
+    // Git runs the programs that its own folder names, and opencode runs git.
+    let guarded = PROTECTED.iter().chain(DESKS_SECRETS).chain(&[".git/"]);
+    settings.extend(guarded.flat_map(|path| deny("edit", &pattern(path))));
+    settings
+}
+
+fn agent(desk: &Desk, role: &Role) -> Content {
+    let hidden = role.hidden(desk).iter().map(|(server, tool)| format!("{server}_{tool}"));
+    let web = ["webfetch", "websearch"].into_iter().filter(|_| !role.browses);
+    // Said again here, because a later "*" in the owner's settings would outrank them there.
+    let denied = DENIED_TOOLS.into_iter().chain(web).map(String::from).chain(hidden);
+    let permission: Map<_, _> = denied.map(|tool| (tool, "deny".into())).collect();
+    let mode = if role.is_root() { "primary" } else { "subagent" };
+    role.markdown(&[("mode", mode.into()), ("permission", permission.into())])
+}

@@ -1,0 +1,113 @@
+//! The instructions, roles and skills that all hosts share. Their text is in the `desk` folder.
+
+use std::fmt::Write as _;
+
+use serde_json::Value;
+
+use super::{Content, Files};
+use crate::{
+    Desk,
+    desk::{shell_line, text},
+};
+
+pub(crate) const LAUNCHER: &str = "start-desk";
+
+pub(crate) struct Role {
+    pub(crate) name: &'static str,
+    /// One line that tells the Head Manager when to call on it, and then its prompt.
+    text: &'static str,
+    /// A page may carry instructions, so the roles nearest to an order read none.
+    pub(super) browses: bool,
+}
+
+macro_rules! role {
+    ($name:literal, browses: $browses:literal) => {
+        Role {
+            name: $name,
+            text: include_str!(concat!("../../desk/roles/", $name, ".md")),
+            browses: $browses,
+        }
+    };
+}
+
+macro_rules! skill {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../../desk/skills/", $name, ".md")))
+    };
+}
+
+pub(crate) const HEAD_MANAGER: Role = role!("head-manager", browses: true);
+
+pub(super) const ROLES: [Role; 8] = [
+    HEAD_MANAGER,
+    role!("market-analyst", browses: true),
+    role!("news-analyst", browses: true),
+    role!("fundamental-analyst", browses: true),
+    role!("strategy-researcher", browses: true),
+    role!("risk-manager", browses: false),
+    role!("executor", browses: false),
+    role!("reviewer", browses: false),
+];
+
+const SKILLS: [(&str, &str); 7] = [
+    skill!("premarket-plan"),
+    skill!("take-a-trade"),
+    skill!("review-trades"),
+    skill!("end-of-day"),
+    skill!("strategy-authoring"),
+    skill!("desk-memory"),
+    skill!("plan-build-verify-review"),
+];
+
+impl Role {
+    pub(super) fn description(&self) -> &'static str {
+        self.text.lines().next().unwrap_or_default()
+    }
+
+    pub(super) fn prompt(&self) -> &'static str {
+        self.text.split_once('\n').unwrap_or_default().1.trim_start()
+    }
+
+    pub(super) fn is_root(&self) -> bool {
+        self.name == HEAD_MANAGER.name
+    }
+
+    /// The tools to hide from it. The root keeps them all, so that it can exit when hooks are lost.
+    pub(super) fn hidden<'a>(&self, desk: &'a Desk) -> &'a [(&'static str, &'static str)] {
+        desk.withheld.get(self.name).filter(|_| !self.is_root()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Its prompt under YAML front matter. The values are written as JSON, which is YAML too.
+    pub(super) fn markdown(&self, front_matter: &[(&str, Value)]) -> Content {
+        let mut file = format!("---\ndescription: {}\n", Value::from(self.description()));
+        for (key, value) in front_matter {
+            let _ = writeln!(file, "{key}: {value}");
+        }
+        Content::Prose(format!("{file}---\n\n{}", self.prompt()))
+    }
+}
+
+pub(super) fn skills(folder: &str) -> Files {
+    let file = |(name, text): (&str, &str)| {
+        (format!("{folder}/{name}/SKILL.md"), Content::Prose(text.into()))
+    };
+    SKILLS.map(file).into()
+}
+
+/// What every role reads.
+pub(super) fn base(desk: &Desk) -> String {
+    let home = if desk.simulated {
+        include_str!("../../desk/simulated.md")
+    } else {
+        include_str!("../../desk/real.md")
+    };
+    let base = format!("{}\n{home}", include_str!("../../desk/base.md"));
+    base.replace("@CHECKREIN@", &desk.owners_command)
+}
+
+pub(super) fn launcher(desk: &Desk) -> String {
+    let hosts: Vec<_> = desk.hosts.iter().map(|host| host.name()).collect();
+    include_str!("../../desk/start-desk.sh")
+        .replace("@HOSTS@", &hosts.join(" "))
+        .replace("@PROGRAM@", &shell_line(&[text(&desk.program)]))
+}
