@@ -2,33 +2,49 @@
 
 use checkrein_market::{Bars, Duration, Instrument, Time};
 
-/// Vendors roll on volume, up to this far from the usual date.
-const LEEWAY: Duration = Duration::hours(4 * 24);
+/// Vendors roll on volume or at expiry, up to this far from the usual date.
+const LEEWAY: Duration = Duration::hours(8 * 24);
+const MOST_SUSPECTS: usize = 3;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Roll {
-    /// The first bar of the new front month, by the calendar.
-    pub row: usize,
-    /// The bar near it that opens furthest from the close before it, and by how much.
+    /// When the front month changed by the calendar.
+    pub at: Time,
+    /// The bar near then that opens furthest from the close before it, and by how much.
     pub jump_row: usize,
     pub jump: f64,
+    /// That bar, and the few whose jumps are at least half as large. Any may be the vendor's roll.
+    pub suspects: Vec<usize>,
 }
 
 impl Roll {
     /// Oldest first. There are none for an instrument that has no months.
     pub fn find(bars: &Bars, instrument: &Instrument) -> Vec<Self> {
-        let front = |time: &Time| instrument.front(*time);
+        let (Some(&first), Some(&last), Some(_)) =
+            (bars.time.first(), bars.time.last(), instrument.expiry)
+        else {
+            return Vec::new();
+        };
+        let calendar = instrument.calendar;
+        let next_day = |&time: &Time| Some(calendar.whole_day(calendar.trading_day(time)).close);
+        let days = std::iter::successors(Some(first), next_day).take_while(|&time| time <= last);
+        let mut front = instrument.front(first);
+        let changes =
+            days.filter(|&time| std::mem::replace(&mut front, instrument.front(time)) != front);
+        changes.filter_map(|at| Self::near(bars, at)).collect()
+    }
+
+    fn near(bars: &Bars, at: Time) -> Option<Self> {
         let before = |limit: Time| bars.time.partition_point(|&time| time < limit);
         let jump = |row: usize| Some(bars.open.get(row)? - bars.close.get(row.checked_sub(1)?)?);
-        let (mut rolls, mut row) = (Vec::new(), 0);
-        while let Some(current) = bars.time.get(row).map(front) {
-            row = bars.time.partition_point(|time| front(time) <= current).max(row + 1);
-            let Some(&time) = bars.time.get(row) else { break };
-            let near = before(time - LEEWAY)..before(time + LEEWAY);
-            let jumps = near.filter_map(|row| Some((jump(row)?, row)));
-            let largest = jumps.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
-            rolls.extend(largest.map(|(jump, jump_row)| Self { row, jump_row, jump }));
-        }
-        rolls
+        // However far off the next bar is, it is the first of the new month.
+        let near = before(at - LEEWAY)..before(at + LEEWAY).max(before(at) + 1);
+        let mut jumps: Vec<_> = near.filter_map(|row| Some((jump(row)?, row))).collect();
+        let larger_first = |a: &(f64, usize), b: &(f64, usize)| b.0.abs().total_cmp(&a.0.abs());
+        let &(jump, jump_row) = jumps.iter().min_by(|a, b| larger_first(a, b))?;
+        jumps.retain(|other| other.0 != 0.0 && other.0.abs() * 2.0 >= jump.abs());
+        jumps.sort_by(larger_first);
+        let suspects = jumps.iter().take(MOST_SUSPECTS).map(|&(_, row)| row).collect();
+        Some(Self { at, jump_row, jump, suspects })
     }
 }

@@ -12,6 +12,10 @@ use checkrein_kernel::{MandateFile, Preset};
 use checkrein_lab::{Backtest, Grid, Input, Question, Shard, Spec};
 use checkrein_signals::Library;
 
+/// As in the product.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let [file, symbol, mandate, rest @ ..] = arguments.as_slice() else {

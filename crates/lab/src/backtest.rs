@@ -162,7 +162,7 @@ impl<'a> Backtest<'a> {
         let began = Instant::now();
         let charts = Charts::new(self);
         let run = self.run(&charts, &charts, &tenures, None);
-        let seconds = began.elapsed().as_secs_f64();
+        let seconds = began.elapsed().as_secs_f64() + question.sweep.map_or(0.0, |all| all.seconds);
         let first = tenures.iter().map(|tenure| tenure.during.start).min().unwrap_or_default();
         let days = self.days.partition_point(|day| day.close <= first)..self.days.len();
         let prop = question.attempts.map(|asked| self.attempts(asked, &charts, &tenures, &days));

@@ -47,11 +47,10 @@ impl Tape {
         let bars = if closed < bars.len() { bars.slice(0..closed) } else { bars };
         let is_sound = is_sound(&bars);
         let (rolls, finest) = (Roll::find(&bars, &instrument), Frame::new(bars, calendar));
-        let opens = |row| finest.timeline().opens(row);
-        let day_begins = |row| calendar.whole_day(calendar.trading_day(opens(row))).open;
         // A paper account rolls by the calendar, and the vendor may have rolled on another day.
-        let mut breaks: Vec<_> =
-            rolls.iter().flat_map(|roll| [day_begins(roll.row), opens(roll.jump_row)]).collect();
+        let suspects = rolls.iter().flat_map(|roll| &roll.suspects);
+        let jumps = suspects.map(|&row| finest.timeline().opens(row));
+        let mut breaks: Vec<_> = rolls.iter().map(|roll| roll.at).chain(jumps).collect();
         breaks.sort_unstable();
         let coarser = Vec::new();
         Self { instrument, source, notes, traded, finest, coarser, rolls, breaks, is_sound }

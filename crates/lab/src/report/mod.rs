@@ -70,7 +70,7 @@ pub struct Report<'a> {
     identity: Digest,
     starting_balance: Money,
     pub bars: usize,
-    /// Indicators, signals and simulation, for the run that is reported.
+    /// Indicators, signals and simulation, a sweep's included. For shards, their sum.
     pub engine_seconds: f64,
     #[serde(skip)]
     workings: Workings<'a>,
@@ -87,8 +87,6 @@ pub struct Gate {
 
 #[derive(Debug, Serialize)]
 struct Ranking {
-    /// All the variants' runs, by the clock. For shards, their sum.
-    seconds: f64,
     /// Over all the days, the best Sharpe ratio first.
     variants: Vec<Variant>,
 }
@@ -243,7 +241,7 @@ impl Backtest<'_> {
         let mut variants: Vec<_> = sweep.variants.iter().map(variant).collect();
         let sharpe = |variant: &Variant| variant.daily_sharpe.unwrap_or(f64::MIN);
         variants.sort_by(|a, b| sharpe(b).total_cmp(&sharpe(a)));
-        Ranking { seconds: sweep.seconds, variants }
+        Ranking { variants }
     }
 }
 

@@ -1,7 +1,7 @@
 //! From a rule that holds to a candidate, and the reasons in between.
 
 use checkrein_market::{Bars, Side};
-use checkrein_signals::{Entry, Evaluator, Signal, Strategy, Target, Verdict};
+use checkrein_signals::{Entry, Evaluator, Library, Signal, Strategy, Target, Verdict};
 
 use crate::fixtures::*;
 
@@ -188,4 +188,21 @@ fn a_sweep_overrides_parameters_in_rules_and_settings() {
             .summary()
             .contains("did you mean `level`?")
     );
+}
+
+#[test]
+fn signals_are_opposed_exactly_where_a_scan_lists_others_against_them() {
+    let (bars, library) = (walk(&mnq(), "3m", "2025-01-05T23:00:00Z", 1500, 4), Library::bundled());
+    let (evaluator, mut seen) = (Evaluator::new(&bars, &mnq()), [0; 2]);
+    for strategy in ["keltner", "prop_portfolio"].map(|name| library.get(name).unwrap().unwrap()) {
+        let signals = evaluator.signals(strategy);
+        for (signal, opposed) in
+            signals.iter().zip(evaluator.opposed(strategy, &signals, library.valid()))
+        {
+            let scan = evaluator.scan_at(signal.row, library.valid()).unwrap();
+            assert_eq!(opposed, !scan.verdict(strategy.name).unwrap().against.is_empty());
+            seen[usize::from(opposed)] += 1;
+        }
+    }
+    assert!(seen[0] > 0 && seen[1] > 0, "{seen:?}");
 }

@@ -1,0 +1,135 @@
+//! Grids, shards and walking forward.
+
+use checkrein_lab::{Axis, Backtest, Grid, Question, Shard, Sweep, Walk};
+use checkrein_market::{Bar, Bars};
+use serde_json::{Value, json};
+
+use crate::support::{Case, FREE, bracket, generated};
+
+fn grid(axes: &[&str]) -> Grid {
+    Grid::new(axes.iter().map(|axis| axis.parse().unwrap()).collect()).unwrap()
+}
+
+fn swept(backtest: &Backtest, grid: &Grid, shard: &str) -> Sweep {
+    backtest.sweep(grid, shard.parse().unwrap(), || ()).unwrap()
+}
+
+/// Without its timings.
+fn json_of(backtest: &Backtest, question: Question) -> Value {
+    let mut json = serde_json::to_value(backtest.report(question).unwrap()).unwrap();
+    json["engine_seconds"].take();
+    json
+}
+
+fn of(sweep: &Sweep) -> Question<'_> {
+    Question { sweep: Some(sweep), ..Question::default() }
+}
+
+#[test]
+fn each_variant_gives_what_it_gives_alone_and_the_best_is_reported() {
+    let (bars, bracket) = (generated("MNQ", 5), bracket());
+    let backtest = Case::new(FREE, &[&bracket], &[("SYN", &bars)]).prepare();
+    let report =
+        json_of(&backtest, of(&swept(&backtest, &grid(&["fast=3,5", "slow=20..40:10"]), "1/1")));
+
+    let variants = report["sweep"]["variants"].as_array().unwrap();
+    assert_eq!((variants.len(), &report["verdict"]["trials"]), (6, &json!(6)));
+    assert_eq!(report["net_pnl"], variants[0]["net_pnl"]);
+    for variant in variants {
+        let values = ["fast", "slow"].map(|name| (name, variant["params"][name].as_f64().unwrap()));
+        let alone = bracket.with_params(&values).unwrap();
+        let alone =
+            json_of(&Case::new(FREE, &[&alone], &[("SYN", &bars)]).prepare(), Question::default());
+
+        assert!(["trades", "net_pnl", "sharpe"].iter().all(|key| alone[key] == variant[key]));
+        assert!(variant["sharpe"].as_f64() <= report["sharpe"].as_f64());
+    }
+}
+
+#[test]
+fn merged_shards_are_the_whole_sweep_and_nothing_less_will_do() {
+    let (bars, bracket, grid) = (generated("MNQ", 3), bracket(), grid(&["fast=2..6"]));
+    let backtest = Case::new(FREE, &[&bracket], &[("SYN", &bars)]).prepare();
+    let file = |shard: &str| {
+        (shard.to_owned(), serde_json::to_vec(&swept(&backtest, &grid, shard)).unwrap())
+    };
+    let files = ["3/3", "1/3", "2/3", "2/3"].map(file);
+    let merged = backtest.merge(&grid, files.clone()).unwrap();
+
+    assert_eq!(
+        json_of(&backtest, of(&merged)),
+        json_of(&backtest, of(&swept(&backtest, &grid, "1/1")))
+    );
+    let partial = backtest.merge(&grid, files[1..].to_vec()).unwrap();
+    assert!(backtest.report(of(&partial)).unwrap_err().to_string().contains("4 of the 5"));
+    let cut = backtest.merge(&grid, [("cut".into(), files[0].1[..40].to_vec())]);
+    assert!(cut.unwrap_err().to_string().contains("cut is not a whole shard"));
+    let other = Case::new(FREE, &[&bracket], &[("SYN", &generated("MES", 3))]).prepare();
+    assert!(
+        other.merge(&grid, files).unwrap_err().to_string().contains("3/3 was run on other bars")
+    );
+}
+
+#[test]
+fn a_walk_forward_chooses_from_earlier_days_and_reports_only_later_ones() {
+    let (bars, bracket, grid) =
+        (generated("MNQ", 19), bracket(), grid(&["fast=2,5,12", "slow=15,60"]));
+    let walked = |bars: &Bars| {
+        let backtest =
+            Case::new(&FREE.replace("\"SYN\", ", ""), &[&bracket], &[("MNQ", bars)]).prepare();
+        let (sweep, walk) =
+            (swept(&backtest, &grid, "1/1"), Walk { train: Some(5), test: Some(4) });
+        json_of(&backtest, Question { walk: Some(walk), ..of(&sweep) })
+    };
+    let report = walked(&bars);
+    let folds = report["walk_forward"].as_array().unwrap();
+
+    assert_eq!(
+        (&report["from"], &report["days"], folds.len()),
+        (&json!("2026-01-12"), &json!(10), 3)
+    );
+    let total: f64 = folds.iter().map(|fold| fold["net_pnl"].as_f64().unwrap()).sum();
+    assert!((total - report["net_pnl"].as_f64().unwrap()).abs() < 1e-6);
+    assert_eq!(report["verdict"]["trials"], 1);
+    // Turning the market over from the second stretch on cannot change the first two choices.
+    let from = bars.time[9 * 23 * 60];
+    let over = |price: f64| 43_000.0 - price;
+    let turn = |bar: Bar| match bar.time < from {
+        true => bar,
+        false => Bar {
+            open: over(bar.open),
+            high: over(bar.low),
+            low: over(bar.high),
+            close: over(bar.close),
+            ..bar
+        },
+    };
+    let turned = walked(&Bars::new(bars.timeframe(), bars.iter().map(turn).collect()).unwrap());
+    assert_eq!(turned["walk_forward"][0], folds[0]);
+    assert_eq!(turned["walk_forward"][1]["trained_sharpe"], folds[1]["trained_sharpe"]);
+    assert_ne!(turned["net_pnl"], report["net_pnl"]);
+}
+
+#[test]
+fn a_range_includes_both_ends_in_exact_steps() {
+    assert_eq!("r=0.1..0.4:0.1".parse::<Axis>(), "r = 0.4, 0.3,0.2,0.1,0.1".parse());
+    assert_eq!(grid(&["fast=3..12", "slow=15..110:5"]).variants(), 200);
+}
+
+#[test]
+fn a_bad_grid_is_refused_before_any_work() {
+    for axis in
+        ["fast", "fast=", "fast=a", "fast=9..3", "fast=1..9:0", "fast=1..9e9", "fast=1..9000000000"]
+    {
+        assert!(axis.parse::<Axis>().is_err(), "{axis}");
+    }
+    assert!(["0/3", "4/3", "1/0", "2"].iter().all(|shard| shard.parse::<Shard>().is_err()));
+    let axes = |axes: &[&str]| Grid::new(axes.iter().map(|axis| axis.parse().unwrap()).collect());
+    assert!(axes(&["a=1..400", "b=1..400"]).is_err() && axes(&["a=1", "a=2"]).is_err());
+    let (bars, bracket) = (generated("MNQ", 1), bracket());
+    let backtest = Case::new(FREE, &[&bracket], &[("SYN", &bars)]).prepare();
+    let why =
+        |axis| backtest.sweep(&grid(&[axis]), Shard::WHOLE, || panic!()).unwrap_err().to_string();
+    assert!(why("fsat=3,4").contains("did you mean `fast`"));
+    assert!(why("fast=3,9000").contains("9000"));
+}
