@@ -59,6 +59,8 @@ pub struct Report {
     pub cursor: Cursor,
 }
 
+/// An order that is in neither list is taken never to have arrived. So an adapter reads both in one
+/// call, or `working` first: `ended` must not be the older.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Orders {
     /// Every order with our tag that is working, legs that wait for their entry included.

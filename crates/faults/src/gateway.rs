@@ -120,8 +120,9 @@ impl World {
         self.wait(LATENCY);
         let (time, outage) = (self.exchange.now(), self.pick_outage());
         self.tally.add(Count::Outages, usize::from(outage.is_some()));
-        let moments = [(); 4].map(|()| time - self.delay());
-        let [positions_at, working_at, ended_at, fills_at] = moments;
+        let [positions_at, one, other, fills_at] = [(); 4].map(|()| time - self.delay());
+        let (working_at, ended_at) = (one.min(other), one.max(other));
+        let moments = [positions_at, working_at, ended_at, fills_at];
         let behind = moments.map(|moment| (time - moment).millis());
         self.tell(format_args!(
             "    report: positions, working, ended and fills {behind:?} ms behind; outage {outage:?}"

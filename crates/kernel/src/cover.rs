@@ -8,7 +8,7 @@
 use checkrein_market::{Duration, Price};
 
 use crate::{
-    Bracket, NewOrder, Order, OrderId, OrderKind, Position, Request, State, TimeInForce,
+    Bracket, NewOrder, Order, OrderId, OrderKind, OwnersLot, Position, Request, State, TimeInForce,
     admit::Gate, hours,
 };
 
@@ -83,7 +83,10 @@ impl<'a> Cover<'a> {
     fn confirmed(self) -> u32 {
         let contract = self.position.lot.contract;
         let Some(net) = self.gate.facts.broker.size(contract) else { return self.not_leaving() };
-        let holding = self.gate.state.owners_lot(contract).filter(|owners| owners.long_term);
+        // An accident may have eaten into the owner's lot, which then hides it in the net quantity.
+        let hides = |owners: &&OwnersLot| owners.lot.size * self.position.lot.size < 0;
+        let holding =
+            self.gate.state.owners_lot(contract).filter(|owners| owners.long_term || hides(owners));
         let shown =
             (net - holding.map_or(0, |owners| owners.lot.size)) * self.position.side().sign();
         (shown.clamp(0, self.position.lot.units().into()) as u32).saturating_sub(self.leaving())

@@ -83,6 +83,11 @@ impl State {
         self.owners.iter().find(|owners| owners.lot.contract == contract)
     }
 
+    /// Whether an exit that overshot has left a position in `contract`.
+    pub fn has_accident(&self, contract: Contract) -> bool {
+        self.position(contract).is_some_and(Position::is_accidental)
+    }
+
     pub fn ticket(&self, id: TicketId) -> Option<&Ticket> {
         self.tickets.iter().find(|ticket| ticket.id == id)
     }

@@ -1,8 +1,8 @@
 //! From an action to the broker and back: admit, write the intent, check the halt, send.
 
 use checkrein_kernel::{
-    Action, Admitted, Answer, Change, Duty, Intent, OrderId, Refusal, Source, TicketId, Verdict,
-    admit, duties,
+    Action, Admitted, Answer, Change, Duty, Intent, OrderId, Refusal, Request, Source, TicketId,
+    Verdict, admit, duties,
 };
 use checkrein_market::{Duration, Time};
 
@@ -114,21 +114,32 @@ impl Turn<'_> {
     }
 
     fn decide(&mut self, ask: &Ask) -> Outcome {
+        self.raise_accidents();
         let regime = self.prepare(&ask.action);
-        let is_agents_change =
-            ask.by == Actor::Agent && matches!(ask.action, Action::Modify { .. });
         let verdict = match admit(self.state(), &self.facts, &self.mandate, &ask.action) {
-            // Without the broker's word on what has filled, even an exit could open a position.
-            Verdict::Admitted(_) if !self.can_read(Source::Broker) => {
-                Refusal::Unreadable { source: Source::Broker }.into()
-            }
-            // Without the ledger, the terms that a change would be judged against may be old ones.
-            Verdict::Admitted(_) if is_agents_change && !self.can_read(Source::Ledger) => {
-                Refusal::Unreadable { source: Source::Ledger }.into()
-            }
+            Verdict::Admitted(admitted) => match self.too_blind_for(ask, admitted.request()) {
+                Some(source) => Refusal::Unreadable { source }.into(),
+                None => Verdict::Admitted(admitted),
+            },
             verdict => verdict,
         };
         self.rule(ask, regime, verdict)
+    }
+
+    /// The source without which the state that admitted `request` may itself be wrong.
+    fn too_blind_for(&self, ask: &Ask, request: &Request) -> Option<Source> {
+        match (request, ask.action) {
+            // Without the broker's word on what has filled, even an exit could open a position.
+            _ if !self.can_read(Source::Broker) => Some(Source::Broker),
+            _ if self.can_read(Source::Ledger) => None,
+            // Nothing is left to tell which exits are already working.
+            (Request::Place(_), _) => {
+                self.facts.broker.foreign_orders.is_none().then_some(Source::Orders)
+            }
+            // The terms that the change was judged against may be old ones.
+            (_, Action::Modify { .. }) => (ask.by == Actor::Agent).then_some(Source::Ledger),
+            _ => None,
+        }
     }
 
     fn rule(&mut self, ask: &Ask, regime: Option<String>, verdict: Verdict) -> Outcome {
@@ -204,7 +215,6 @@ impl Turn<'_> {
                     self.settle_rules();
                 }
                 Some(Duty::Act(action)) if self.has_time_for(&action, &done) => {
-                    self.raise_accidents();
                     let outcome = self.decide(&Ask::new(Actor::Duty, action));
                     self.account.backoff.note(action, &outcome, now);
                     done.push((action, outcome));

@@ -17,7 +17,7 @@ impl Turn<'_> {
         let report = self.account.broker.report(self.account.ledger.state().cursor);
         self.trouble(Source::Broker, report.as_ref().err().map(|error| error as _));
         self.read_clock(report.as_ref().ok());
-        if self.books().rules.is_none() {
+        if self.state().day.span.is_none() {
             self.open_ledger();
         }
         self.facts.broker = BrokerFacts::default();
@@ -47,8 +47,10 @@ impl Turn<'_> {
     fn open_ledger(&mut self) {
         self.settle_rules();
         for (contract, size) in self.mandate.holdings.clone() {
-            let point_value = self.catalog().get(contract.symbol).point_value;
-            self.push(Entry::Change(Change::Holding { contract, point_value, size }));
+            if self.state().owners_lot(contract).is_none() {
+                let point_value = self.catalog().get(contract.symbol).point_value;
+                self.push(Entry::Change(Change::Holding { contract, point_value, size }));
+            }
         }
     }
 

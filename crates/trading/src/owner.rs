@@ -129,6 +129,11 @@ impl Turn<'_> {
                     "{contract} is a long-term holding; take it off the mandate's list first"
                 ));
             }
+            Some(_) if self.state().has_accident(contract) => {
+                return invalid(format!(
+                    "an accidental position in {contract} is being closed; try again"
+                ));
+            }
             Some(owners) => owners.lot,
             None => return invalid(format!("you hold no {contract} outside Checkrein")),
         };

@@ -113,7 +113,7 @@ impl World {
             return Ok(());
         }
         let working = self.working_with(entry, sight);
-        self.check_exposure(caps, contract, &working)?;
+        self.check_exposure(caps, contract, &working, sight)?;
         let loss = self.worst_loss_today(&working, sight).unwrap_or_default();
         require(loss <= caps.daily_loss, || format!("the day could then lose {loss}"))
     }
@@ -138,9 +138,17 @@ impl World {
             .collect()
     }
 
-    fn check_exposure(&self, caps: Caps, entered: Contract, working: &[Working]) -> Verdict {
+    fn check_exposure(
+        &self,
+        caps: Caps,
+        entered: Contract,
+        working: &[Working],
+        sight: Sight,
+    ) -> Verdict {
         let (mut size, mut others) = (0, Vec::new());
-        let mut was_open = false;
+        // An order that has only just come or gone may rightly have been seen to hold the slot.
+        let mut recent = self.exchange.orders.iter().filter(|row| row.at >= sight.settled);
+        let mut was_open = recent.any(|row| row.listing.contract.symbol == entered.symbol);
         for account in &self.oracle.accounts {
             let held = account.ours + account.owners;
             let orders = working.iter().filter(|order| order.listing.contract == account.contract);

@@ -153,12 +153,17 @@ impl World {
             Some(_) => account.ours += units,
             // A sale by hand takes Checkrein's shares before any of a holding.
             None if is_holding => account.ours += reducing,
+            None if account.accidental => {
+                (account.ours, account.owners) =
+                    (before + reducing, account.owners + units - reducing);
+            }
             None => account.owners += units,
         }
-        let netted = against(account.ours, account.owners);
-        (account.ours, account.owners) = (account.ours + netted, account.owners - netted);
-        account.accidental &= account.ours * before > 0;
         let overshot = row.is_some_and(|row| !row.is_entry()) && reducing != units;
+        account.accidental = overshot || (account.accidental && account.ours * before > 0);
+        // What an accident took from the owner is owed back. Otherwise opposite lots cancel out.
+        let netted = if account.accidental { 0 } else { against(account.ours, account.owners) };
+        (account.ours, account.owners) = (account.ours + netted, account.owners - netted);
         let was_asked_for = row.is_some_and(|row| match row.is_entry() {
             true => reducing == 0 && netted == 0,
             false => row.listing.kind == OrderKind::Market && !overshot,
@@ -166,10 +171,7 @@ impl World {
         if !was_asked_for {
             account.surprised = fill.at;
         }
-        if overshot {
-            account.accidental = account.ours != 0;
-            self.tally.note(Count::Accidents);
-        }
+        self.tally.add(Count::Accidents, overshot.into());
         self.tally.note(if row.is_some() { Count::Fills } else { Count::ManualTrades });
         let is_partial = row.is_some_and(|row| fill.size < row.listing.size);
         self.tally.add(Count::PartialFills, usize::from(is_partial));

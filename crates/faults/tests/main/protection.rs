@@ -106,3 +106,16 @@ fn a_leftover_exit_that_fills_first_is_reversed_and_alerted() {
     assert_eq!((scene.position(MNQ), scene.last_exit()), (0, ExitReason::Repair));
     assert!(scene.has_alerted("accidental_position"));
 }
+
+#[test]
+fn what_a_leftover_exit_took_from_the_owner_is_bought_back() {
+    let mut scene = Scene::new(&[]);
+    scene.accepted(buy(MNQ, 2, 10.0));
+    scene.by_hand(MNQ, -2);
+    scene.by_hand(MNQ, 3);
+
+    scene.set_price(MNQ, 19_990.0);
+
+    assert_eq!((scene.position(MNQ), scene.orders_at_broker()), (3, 0));
+    assert!(scene.has_alerted("accidental_position"));
+}

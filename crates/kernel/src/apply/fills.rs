@@ -14,7 +14,8 @@ impl State {
             Some(order) => self.fill_ours(order, fill),
             None => self.fill_owners(fill),
         };
-        closed.or_else(|| self.net_off(fill))
+        let netted = self.net_off(fill);
+        closed.or(netted)
     }
 
     #[inline]
@@ -48,8 +49,9 @@ impl State {
         closed
     }
 
-    /// A trade by hand works off the owner's own trading lot before Checkrein's position. A
-    /// long-term holding comes last, so that Checkrein never goes on to sell part of one.
+    /// A trade by hand first undoes an accident, then works off the owner's own trading lot, and
+    /// then Checkrein's position. A long-term holding comes last, so that Checkrein never goes on
+    /// to sell part of one.
     fn fill_owners(&mut self, fill: &Fill) -> Option<Trade> {
         if self.owners_lot(fill.contract).is_some_and(|owners| owners.long_term) {
             let (rest, closed) = self.reduce(fill, ExitReason::Outside);
@@ -62,8 +64,11 @@ impl State {
         let closes: u64 = lots.map(|lot| lot.closed_by(fill.units()).unsigned_abs()).sum();
         let size = fill.size.saturating_sub(closes.try_into().unwrap_or(u32::MAX));
         self.note_opened(&Fill { size, ..*fill });
-        self.trade_owners_lot(fill);
-        None
+        let undoes = self.has_accident(fill.contract);
+        let (rest, closed) =
+            if undoes { self.reduce(fill, ExitReason::Outside) } else { (*fill, None) };
+        self.trade_owners_lot(&rest);
+        closed
     }
 
     fn trade_owners_lot(&mut self, fill: &Fill) {
@@ -85,8 +90,8 @@ impl State {
     fn net_off(&mut self, fill: &Fill) -> Option<Trade> {
         let owners = self.owners_lot(fill.contract)?;
         let position = self.position(fill.contract)?;
-        // Shares sold by accident out of a holding are bought back instead.
-        if owners.long_term && position.is_accidental() {
+        // What was sold by accident out of the owner's lot is bought back instead.
+        if position.is_accidental() {
             return None;
         }
         let size = position.lot.closed_by(owners.lot.size).unsigned_abs().try_into().ok()?;
@@ -145,7 +150,9 @@ impl State {
         let Some(OwnersLot { lot, long_term: false }) = self.owners_lot(contract).copied() else {
             return;
         };
-        let Some(side) = Side::of(lot.size) else { return };
+        let Some(side) = Side::of(lot.size).filter(|_| !self.has_accident(contract)) else {
+            return;
+        };
         self.owners.retain(|owners| owners.lot.contract != contract);
         let (price, point_value) = (lot.average_price(), lot.point_value);
         let (at, size, fee) = (self.now, lot.units(), Money::ZERO);

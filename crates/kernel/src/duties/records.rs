@@ -82,7 +82,7 @@ impl Gate<'_> {
         let mut manual = state
             .owners
             .iter()
-            .filter(|owners| !owners.long_term)
+            .filter(|owners| !owners.long_term && !state.has_accident(owners.lot.contract))
             .map(|owners| owners.lot.contract);
         let contract = manual.find(|&contract| {
             let market = facts.market(contract).filter(|market| market.is_open(facts.now));
