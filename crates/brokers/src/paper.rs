@@ -114,7 +114,7 @@ impl Paper {
                 (opens, reached) = instrument.calendar.bar_span(bar.time, bars.timeframe());
                 // Extended hours trigger nothing.
                 let candle = Candle::new(&bar, opens)
-                    .filter(|_| instrument.calendar.session_at(opens).is_some());
+                    .filter(|_| instrument.calendar.trades_during((opens, reached)));
                 candle
                     .iter()
                     .for_each(|candle| book.trade(contract, &instrument, self.fills, candle, emit));

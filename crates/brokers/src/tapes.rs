@@ -163,8 +163,8 @@ fn closed(
     timeframe: Timeframe,
     now: Time,
 ) -> Result<Bars, FeedError> {
-    let bars = bars.resample(timeframe, instrument.calendar)?;
-    Ok(bars.slice(0..bars.closed_by(now, instrument.calendar)))
+    let whole = |bars: &Bars| bars.slice(0..bars.closed_by(now, instrument.calendar));
+    Ok(whole(&whole(bars).resample(timeframe, instrument.calendar)?))
 }
 
 impl Feed for Tapes {

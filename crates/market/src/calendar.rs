@@ -87,6 +87,19 @@ impl Calendar {
         days.filter_map(|day| self.session(day)).find(|session| time < session.close)
     }
 
+    /// Whether orders were taken during any part of a bar. An hourly bar that opens at 09:00 holds
+    /// the first half hour of the stock market, and a stop must not miss it.
+    pub fn trades_during(self, (opens, closes): (Time, Time)) -> bool {
+        self.session_from(opens).is_some_and(|session| session.open < closes)
+    }
+
+    /// The first time from `closes` on at which a bar of `timeframe` can be acted on. A daily bar
+    /// closes with its market and waits for the next open; an intraday one does not keep.
+    pub fn actionable(self, closes: Time, timeframe: Timeframe) -> Option<Time> {
+        let open = self.session_from(closes)?.open;
+        (open <= closes || !timeframe.is_intraday()).then_some(open.max(closes))
+    }
+
     /// Regular trading hours (RTH), cut short by an early close.
     pub fn regular_hours(self, day: Date) -> Option<Session> {
         let (open, close) = match self {

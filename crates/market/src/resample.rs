@@ -66,7 +66,11 @@ impl Bars {
             };
             match to {
                 Timeframe::Intraday(_) => {
-                    let anchor = calendar.session(day.day).unwrap_or(day).open;
+                    // Rows that straddle the open move the grid, so that none outlasts its bar.
+                    let open = calendar.session(day.day).unwrap_or(day).open;
+                    let early =
+                        (open - time).millis().rem_euclid(self.timeframe.duration().millis());
+                    let anchor = open - Duration::from_millis(early);
                     let length = to.duration().millis();
                     let mut bar = Time::MIN..Time::MIN;
                     for (row, &time) in rows.clone().zip(self.time.get(rows).unwrap_or_default()) {
@@ -97,7 +101,7 @@ impl Bars {
         (day, row..self.time.partition_point(|&time| time < day.close).max(row + 1))
     }
 
-    /// Only the bars that open while orders are taken, which leaves out extended hours.
+    /// Only the bars that reach into the hours when orders are taken, which leaves out extended hours.
     fn in_session(&self, calendar: Calendar) -> Self {
         let mut kept: Vec<Range<usize>> = Vec::new();
         let mut row = 0;
@@ -105,11 +109,11 @@ impl Bars {
             let (day, rows) = self.day_from(row, time, calendar);
             row = rows.end;
             let before = |limit: Time| self.time.partition_point(|&time| time < limit);
-            kept.extend(
-                calendar
-                    .session(day.day)
-                    .map(|session| before(session.open)..before(session.close)),
-            );
+            kept.extend(calendar.session(day.day).map(|session| {
+                let straddling =
+                    session.open - self.timeframe.duration() + Duration::from_millis(1);
+                before(straddling)..before(session.close)
+            }));
         }
         fn keep<T: Copy>(column: &[T], kept: &[Range<usize>]) -> Vec<T> {
             kept.iter().filter_map(|rows| column.get(rows.clone())).flatten().copied().collect()

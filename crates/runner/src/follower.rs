@@ -30,13 +30,8 @@ impl Follower {
         timeframe: Timeframe,
     ) -> Result<Option<(Proposal, Value)>, Failure> {
         let size = show::bar_size(timeframe);
-        let count = (!timeframe.is_intraday()).then_some(600);
         let bars = field(
-            &call(
-                context,
-                "bars_fetch",
-                json!({"symbol": symbol, "timeframe": size, "count": count}),
-            )?,
+            &call(context, "bars_fetch", json!({"symbol": symbol, "timeframe": size}))?,
             "/path",
         );
         let scan = call(

@@ -37,10 +37,8 @@ pub fn upcoming(
             let (evaluator, bars) = (chart.evaluator(), &chart.bars);
             let actionable = |row: usize| {
                 let closes = calendar.bar_span(*bars.time.get(row)?, timeframe).1;
-                let open = calendar.session_from(closes)?.open;
                 // The last bar has none after it to fill on.
-                (row + 1 < bars.len() && (open <= closes || !timeframe.is_intraday()))
-                    .then_some(open.max(closes))
+                calendar.actionable(closes, timeframe).filter(|_| row + 1 < bars.len())
             };
             let earlier = found.len();
             for start in (bars.closed_by(now, calendar)..bars.len()).step_by(ROWS_AT_A_TIME) {

@@ -80,6 +80,11 @@ impl Seeds {
         let read = |SymbolFile { symbol, file }: &SymbolFile| {
             let import = self.reading.read(file, Some(symbol.to_string()), catalog)?;
             import.notes.iter().for_each(|note| warn!("{}: {note}", file.display()));
+            if catalog.find(*symbol).is_none() {
+                warn!(
+                    "{symbol} is not a known future, so it trades as a US stock; a mandate's [instruments.{symbol}] changes that."
+                );
+            }
             Ok(Seed { symbol: *symbol, bars: import.bars })
         };
         self.files.iter().map(read).collect()

@@ -80,11 +80,17 @@ fn verdict(proposal: &Proposal) -> String {
 }
 
 fn print_proposals(proposals: &[Proposal]) {
+    if proposals.is_empty() {
+        say!(
+            "It proposed nothing, because no strategy fired. They need a few days of history first, and"
+        );
+        return say!("an open market, so try a file of some weeks.");
+    }
     say!("What it proposed (New York time):");
     for proposal in proposals.iter().take(PROPOSALS_SHOWN) {
         say!(
             "  {}  {}: {}",
-            proposal.at.local(new_york()).strftime("%a %m-%d %H:%M"),
+            proposal.at.local(new_york()).strftime("%a %F %H:%M"),
             proposal.what,
             verdict(proposal)
         );

@@ -102,6 +102,20 @@ pub(super) fn next_signals(
                 .filter(|strategy| !is_noisy(strategy.name.as_str(), strategy.timeframe)),
         );
     }
+    let (tapes, catalog) =
+        (context.tapes()?.symbols(), context.harness()?.mandate()?.0.catalog.clone());
+    strategies.retain(|strategy| {
+        tapes.iter().any(|(&symbol, finest)| {
+            finest.divides(strategy.timeframe) && strategy.covers(&catalog.get(symbol))
+        })
+    });
+    if strategies.is_empty() {
+        let bars =
+            show::listed(tapes.iter().map(|(symbol, finest)| format!("{symbol} {finest}")), "");
+        fail!(
+            "no strategy is for these bars ({bars}); copy one with `checkrein strategies show orb` to strategies/orb/STRATEGY.md in your desk, and set its instruments and timeframe"
+        );
+    }
     let mut signals = upcoming(context, &strategies, 1)?;
     let first = signals.first().map(|signal| signal.at);
     signals.retain(|signal| Some(signal.at) == first);

@@ -73,3 +73,21 @@ fn one_unknown_volume_makes_the_longer_bars_unknown() {
 
     assert!(resampled(columns, "3m", Calendar::CmeEquity).volume[0].is_nan());
 }
+
+#[test]
+fn hourly_bars_that_straddle_the_open_are_kept_and_never_outlast_their_longer_bar() {
+    let mut hours = minutes("2025-01-06T13:00Z", 8);
+    hours.time = (0..8).map(|hour| hours.time[0] + Duration::hours(hour)).collect();
+    let (hours, stocks) = (Bars::new(parse("1h"), hours).unwrap(), Calendar::UsStocks);
+
+    let (four, daily) = (
+        hours.resample(parse("4h"), stocks).unwrap(),
+        hours.resample(Timeframe::Day, stocks).unwrap(),
+    );
+
+    assert_eq!((four.time[1], four.close[1]), (parse("2025-01-06T14:00Z"), hours.close[4]));
+    assert_eq!(daily.open, [hours.open[1]]);
+    let traded =
+        |row: usize| stocks.trades_during(stocks.bar_span(hours.time[row], hours.timeframe()));
+    assert_eq!([traded(0), traded(1)], [false, true]);
+}

@@ -17,7 +17,8 @@ use crate::{
 
 /// Agents choose file names, so their number needs a bound. The oldest make room.
 const MOST_FILES: usize = 200;
-const DAILY_COUNT: usize = 60;
+/// Of daily or weekly bars that no strategy runs on.
+const CONTEXT_BARS: usize = 60;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct BarsFetch {
@@ -26,7 +27,7 @@ pub(crate) struct BarsFetch {
     symbol: Symbol,
     /// Minutes from 1 to 60, "daily", "weekly", or a longer one such as "4h"
     timeframe: BarSize,
-    /// By default enough for a scan; 60 if daily
+    /// By default enough for a scan; 60 if daily and no strategy is daily
     #[schemars(range(min = 3, max = MOST_BARS))]
     count: Option<usize>,
     /// A lower-case suffix for the file's name
@@ -85,11 +86,13 @@ impl Call for BarsFetch {
         }
         let (home, now, instrument) =
             (context.home()?, context.now()?, context.instrument(symbol)?);
-        let count = count.unwrap_or(if timeframe.is_intraday() {
-            full_history(timeframe)
-        } else {
-            DAILY_COUNT
-        });
+        let count = match count {
+            Some(count) => count,
+            None if timeframe.is_intraday() || is_scanned(context, timeframe)? => {
+                full_history(timeframe)
+            }
+            None => CONTEXT_BARS,
+        };
         let chart =
             Chart::new(instrument, context.tapes()?.history(&instrument, timeframe, count, now)?);
         let Some(last) = chart.bars.last() else {
@@ -130,6 +133,10 @@ impl Call for BarsFetch {
             }),
         ))
     }
+}
+
+fn is_scanned(context: &Context, timeframe: Timeframe) -> Result<bool, Failure> {
+    Ok(context.strategies().library()?.valid().any(|strategy| strategy.timeframe == timeframe))
 }
 
 fn make_room(folder: &std::path::Path) {

@@ -111,6 +111,13 @@ fn candidate(chart: &Chart, strategy: &Strategy, side: Side) -> Result<Planned, 
         Some(signal) if signal.side != side => {
             fail!("{name} fired {}, not {}", signal.side.direction(), side.direction())
         }
+        Some(signal) if signal.stop > scan.close.abs() * 0.9 => {
+            fail!(
+                "its stop is {} points away at a price of {}; risk.stop is a distance, such as close - lowest(5)",
+                signal.stop,
+                scan.close
+            )
+        }
         Some(signal) => Planned::new(&chart.instrument, &signal, scan.close)
             .ok_or_else(|| Failure::new("its stop is too far to be an order")),
     }

@@ -84,15 +84,21 @@ impl Call for Reconcile {
     }
 }
 
-/// Those of the bars that have closed. Policies repeat other strategies' signals, and are left out.
+/// Those that could be acted on that day, as far as it has come. Policies repeat other strategies' signals, and are left out.
 fn candidates(
     context: &mut Context,
     day: Date,
     timeframe: Timeframe,
 ) -> Result<Vec<Candidate>, Failure> {
     let (library, tapes, now) = (context.strategies().library()?, context.tapes()?, context.now()?);
-    let mut candidates = Vec::new();
-    for (symbol, _) in tapes.symbols().into_iter().filter(|(_, finest)| finest.divides(timeframe)) {
+    let (mut symbols, mut candidates) = (tapes.symbols(), Vec::new());
+    symbols.retain(|_, finest| finest.divides(timeframe));
+    if symbols.is_empty() {
+        fail!(
+            "this home's bars do not make {timeframe} bars; give the timeframe that you trade, in minutes"
+        );
+    }
+    for symbol in symbols.into_keys() {
         let instrument = context.instrument(symbol)?;
         let (calendar, span) = (instrument.calendar, instrument.calendar.whole_day(day));
         let bars = tapes.history(
@@ -102,12 +108,16 @@ fn candidates(
             now.min(span.close),
         )?;
         let chart = Chart::new(instrument, bars).with_others(context, library.valid())?;
-        let (evaluator, rows) =
-            (chart.evaluator(), chart.bars.closed_by(span.open, calendar)..chart.bars.len());
+        let (evaluator, rows) = (
+            chart.evaluator(),
+            chart.bars.closed_by(span.open, calendar).saturating_sub(1)..chart.bars.len(),
+        );
         for strategy in library.valid().filter(|strategy| strategy.signal != SignalKind::Policy) {
             candidates.extend(evaluator.signals_in(strategy, rows.clone()).into_iter().filter_map(
                 |signal| {
-                    let at = calendar.bar_span(*chart.bars.time.get(signal.row)?, timeframe).1;
+                    let closes = calendar.bar_span(*chart.bars.time.get(signal.row)?, timeframe).1;
+                    let at =
+                        calendar.actionable(closes, timeframe).filter(|&at| span.contains(at))?;
                     Some(Candidate {
                         at,
                         symbol,
