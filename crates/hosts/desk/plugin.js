@@ -6,7 +6,7 @@ import process from "node:process";
 
 /** @type {[string, ...string[]]} */
 const HOOK = ["checkrein"];
-const SESSION_EVENTS = ["session.created", "session.idle", "session.deleted"];
+const SESSION_EVENTS = new Set(["session.created", "session.idle", "session.deleted"]);
 
 /** @typedef {{ deny?: string, args?: object, context?: string }} Answer */
 
@@ -53,7 +53,7 @@ export const Checkrein = async () => {
   const turnNotes = new Map();
   return {
     event: async ({ event }) => {
-      if (SESSION_EVENTS.includes(event.type)) tell(event.type, event);
+      if (SESSION_EVENTS.has(event.type)) tell(event.type, event);
     },
     "chat.message": async (input, output) => {
       turnNotes.set(input.sessionID, tell("chat.message", input, output));

@@ -39,6 +39,7 @@ pub const PROTECTED: &[&str] = &[
     files::LAUNCHER,
 ];
 
-fn is_protected(name: &str) -> bool {
-    PROTECTED.iter().any(|&path| name == path || path.ends_with('/') && name.starts_with(path))
+/// Whether `name` is this one of the protected paths, or lies in it.
+fn covers(path: &str, name: &str) -> bool {
+    name == path || path.ends_with('/') && name.starts_with(path)
 }

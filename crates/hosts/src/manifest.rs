@@ -8,7 +8,7 @@ use std::{
 use checkrein_store::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Host, folder, is_protected, merge::Merged};
+use crate::{Error, Host, PROTECTED, covers, folder, merge::Merged};
 
 pub(crate) const MANIFEST: &str = ".checkrein/desk.json";
 const FORMAT: u32 = 1;
@@ -59,6 +59,7 @@ impl Manifest {
         }
         let manifest: Self =
             serde_json::from_str(&found.text).map_err(|error| damaged(error.to_string()))?;
+        let is_protected = |name: &str| PROTECTED.iter().any(|path| covers(path, name));
         let is_foreign =
             |name: &&String| name.contains("..") || !(is_protected(name) || *name == ".gitignore");
         match manifest.files.keys().find(is_foreign) {

@@ -13,7 +13,7 @@ use std::{
 
 use checkrein_hosts::{Desk, Host, resolve};
 use checkrein_store::{FileSystem, Home, Realm};
-use checkrein_tools::{Failure, Role, TOOLS, fail};
+use checkrein_tools::{Failure, Role, Server, fail};
 
 use crate::{place::Place, print::quoted};
 
@@ -71,7 +71,8 @@ fn describe(
     let homes = all.filter(|home| !home.starts_with(&root)).chain([root.clone()]).collect();
     let name = home.file_name().map(Path::new).filter(|_| home.parent() == Some(&root));
     let withheld = |&role: &Role| {
-        let tools = TOOLS.iter().filter(|tool| !tool.allows(Some(role)));
+        let tools = Server::ALL.into_iter().flat_map(|server| server.tools(None));
+        let tools = tools.filter(|tool| !tool.allows(Some(role)));
         (role.name(), tools.map(|tool| (tool.server.name(), tool.name)).collect())
     };
     Ok(Desk {

@@ -7,16 +7,17 @@ use super::{
     words::{self, HEAD_MANAGER, ROLES, Role},
 };
 use crate::{
-    Desk, Host, PROTECTED,
+    Desk, Host, PROTECTED, covers,
     desk::{SERVERS, text},
     merge::{Rule, Setting},
 };
 
 const PROFILE: &str = "checkrein";
 
-pub(super) fn files(desk: &Desk) -> Files {
+pub(super) fn files(desk: &Desk, others: &Files) -> Files {
+    let config = [general(desk), sandbox(desk, others)].concat();
     let mut files = vec![
-        (".codex/config.toml".into(), Content::Settings([general(desk), sandbox(desk)].concat())),
+        (".codex/config.toml".into(), Content::Settings(config)),
         (".codex/hooks.json".into(), Content::Settings(hooks(desk, Host::Codex))),
     ];
     // The root takes its instructions from the configuration, and has no role file.
@@ -44,7 +45,7 @@ fn general(desk: &Desk) -> Vec<Setting> {
     settings
 }
 
-fn sandbox(desk: &Desk) -> Vec<Setting> {
+fn sandbox(desk: &Desk, others: &Files) -> Vec<Setting> {
     let anywhere = |path: &str, access| {
         required(&["permissions", PROFILE, "filesystem", path.trim_end_matches('/')], access)
     };
@@ -60,8 +61,19 @@ fn sandbox(desk: &Desk) -> Vec<Setting> {
     settings.extend(desk.homes.iter().map(|home| anywhere(&text(home), "deny")));
     settings.extend(USERS_SECRETS.iter().map(|path| anywhere(&format!("~/{path}"), "deny")));
     settings.extend(DESKS_SECRETS.iter().map(|name| in_desk(&format!("**/{name}"), "deny")));
-    settings.extend(PROTECTED.iter().map(|path| in_desk(path, "read")));
+    let present = PROTECTED.iter().filter(|path| will_exist(desk, others, path));
+    settings.extend(present.map(|path| in_desk(path, "read")));
     settings
+}
+
+/// On Linux, Codex covers a missing path with an empty file that its concurrent sandboxes make and
+/// remove, and so often fails to start. Its own two folders it protects unasked.
+fn will_exist(desk: &Desk, others: &Files, path: &str) -> bool {
+    if [".codex/", ".agents/"].contains(&path) {
+        return false;
+    }
+    let is_generated = others.iter().any(|(name, _)| covers(path, name));
+    is_generated || desk.folder.join(path).metadata().is_ok_and(|found| found.len() > 0)
 }
 
 /// Codex ignores a role's own tool limits, so the hook and the server alone enforce them.

@@ -57,12 +57,14 @@ pub(crate) fn all(desk: &Desk) -> Files {
         (".checkrein/head-manager.md".into(), Content::Prose(HEAD_MANAGER.prompt().into())),
         (LAUNCHER.into(), Content::Program(words::launcher(desk))),
     ];
-    for host in &desk.hosts {
-        files.extend(match host {
-            Host::Claude => claude::files(desk),
-            Host::Codex => codex::files(desk),
-            Host::Opencode => opencode::files(desk),
-        });
+    if desk.hosts.contains(&Host::Claude) {
+        files.extend(claude::files(desk));
+    }
+    if desk.hosts.contains(&Host::Opencode) {
+        files.extend(opencode::files(desk));
+    }
+    if desk.hosts.contains(&Host::Codex) {
+        files.extend(codex::files(desk, &files));
     }
     files
 }

@@ -1,6 +1,6 @@
 //! opencode's files. It has no sandbox, so its agents get no way to run a program.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     Content, DESKS_SECRETS, Files, default, pattern, required,
@@ -9,15 +9,15 @@ use super::{
 use crate::{
     Desk, Host, PROTECTED,
     desk::{SERVERS, text},
+    folder,
     merge::{Rule, Setting},
 };
 
+const SCHEMA: &str = "https://opencode.ai/config.json";
 const DENIED_TOOLS: [&str; 2] = ["bash", "external_directory"];
 
 pub(super) fn files(desk: &Desk) -> Files {
-    // Where both exist, the one with comments has the last word.
-    let with_comments = desk.folder.join("opencode.jsonc").exists();
-    let settings = if with_comments { "opencode.jsonc" } else { "opencode.json" };
+    let [settings, spare] = settings_files(desk);
     let plugin = include_str!("../../desk/plugin.js")
         .replace(r#"["checkrein"]"#, &Value::from(desk.hook(Host::Opencode)).to_string());
     let mut files = vec![
@@ -28,13 +28,28 @@ pub(super) fn files(desk: &Desk) -> Files {
         ROLES.map(|role| (format!(".opencode/agents/{}.md", role.name), agent(desk, &role))),
     );
     files.extend(words::skills(".agents/skills"));
+    if desk.hosts.contains(&Host::Codex) {
+        // Codex's sandbox can protect only a file that exists.
+        files.push((spare.into(), Content::Settings(vec![default(&["$schema"], SCHEMA)])));
+    }
     files
+}
+
+/// The file for our settings, and the other that opencode reads. `.jsonc` has the last word, so
+/// ours go there once the owner has put anything in it.
+fn settings_files(desk: &Desk) -> [&'static str; 2] {
+    let found = folder::read(&desk.folder.join("opencode.jsonc")).ok().flatten();
+    let text = found.map(|found| found.text).unwrap_or_default();
+    let is_bare = text.trim().is_empty()
+        || serde_json::from_str(&text)
+            .is_ok_and(|value: Value| value == json!({"$schema": SCHEMA}));
+    if is_bare { ["opencode.json", "opencode.jsonc"] } else { ["opencode.jsonc", "opencode.json"] }
 }
 
 fn general(desk: &Desk) -> Vec<Setting> {
     let mut settings = vec![
         // Without it, opencode rewrites the file when it starts.
-        default(&["$schema"], "https://opencode.ai/config.json"),
+        default(&["$schema"], SCHEMA),
         default(&["default_agent"], HEAD_MANAGER.name),
         // Both run programs, unconfined, that a file written by an agent can configure.
         required(&["formatter"], false),

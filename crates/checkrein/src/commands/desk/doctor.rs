@@ -1,10 +1,11 @@
 //! `checkrein doctor`.
 
-use checkrein_hosts::{Check, Error, Host, Manifest, Verdict, examine};
+use checkrein_hosts::{Check, Desk, Error, Host, Manifest, Verdict, examine};
+use checkrein_store::Home;
 use checkrein_tools::{Failure, fail};
 
 use super::{Folder, describe, open};
-use crate::{place::Place, print::quoted};
+use crate::{commands::mandate, place::Place, print::quoted};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -25,7 +26,7 @@ pub(super) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     if let Some(host) = args.hosts.iter().find(|host| !hosts.contains(host)) {
         fail!("this desk is not attached for {host}; name it in `checkrein attach --host`");
     }
-    let Ok(realm) = open(&home).map(|home| home.realm()) else {
+    let Ok(opened) = open(&home) else {
         fail!(
             "this desk's home, {}, cannot be opened. Run `checkrein attach` at your own terminal",
             quoted(&home)
@@ -33,8 +34,9 @@ pub(super) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     };
     let chosen =
         if args.hosts.is_empty() { hosts.clone() } else { args.hosts.into_iter().collect() };
-    let desk = describe(folder, hosts, home, realm)?;
-    let checks: Vec<_> = [check_home(&desk)].into_iter().chain(examine(&desk, &chosen)).collect();
+    let desk = describe(folder, hosts, home, opened.realm())?;
+    let checks: Vec<_> =
+        [check_home(&desk, &opened)].into_iter().chain(examine(&desk, &chosen)).collect();
     if args.json {
         say!("{}", serde_json::json!({"desk": desk.folder, "home": desk.home, "checks": checks}));
     } else {
@@ -46,11 +48,10 @@ pub(super) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     }
 }
 
-fn check_home(desk: &checkrein_hosts::Desk) -> Check {
-    let context = Place::at(&desk.home).owners_context();
-    let mandate = context.and_then(|mut context| Ok(context.harness()?.mandate().map(drop)?));
+fn check_home(desk: &Desk, home: &Home) -> Check {
+    let mandate = mandate::read(&home.mandate());
     let (verdict, found, remedy) = match mandate {
-        Ok(()) => {
+        Ok(_) => {
             let kind = if desk.simulated { "simulated" } else { "REAL" };
             (Verdict::Passed, format!("{kind}, at {}", quoted(&desk.home)), None)
         }

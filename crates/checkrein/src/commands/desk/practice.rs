@@ -13,6 +13,9 @@ use crate::{
     place::Place,
 };
 
+/// It waits out the first minutes of the session, in which a stop is often hit on the entry's bar.
+const FIRST_SETUP: &str = "orb";
+
 /// Of the named homes only `practice` is made unasked. Another name may be a slip, or meant to be real.
 pub(super) fn may_be_made_at(path: &Path) -> Result<bool, Failure> {
     let is_vacant = path.read_dir().map_or(!path.exists(), |mut entries| entries.next().is_none());
@@ -31,7 +34,7 @@ pub(super) fn make(path: &Path) -> Result<Home, Failure> {
         "Made a practice home. It trades {} on a generated market, not real prices.",
         show::listed(symbols, "")
     );
-    if let Some(signal) = sim::next_signals(context, &[])?.first() {
+    if let Some(signal) = sim::next_signals(context, &[FIRST_SETUP.into()])?.first() {
         context.simulation()?.advance(context.harness()?, signal.at)?;
         say!(
             "Its clock stands at {}, on a signal in {} {} bars.",
