@@ -1,13 +1,13 @@
 //! The owner's commands. Those that are tools are added from the tool table.
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        approve, arm, backtest, bars, combine, demo, desk, flatten, init, ledger, mandate, settle,
-        sim, status, strategies, trades,
+        approve, arm, audit, backtest, bars, combine, demo, desk, flatten, init, ledger, mandate,
+        settle, sim, status, strategies, trades,
     },
-    mcp,
+    hook, mcp,
     place::Place,
 };
 
@@ -25,6 +25,22 @@ pub(crate) struct Cli {
     place: Place,
 }
 
+impl Cli {
+    /// With the groups whose commands are all tools.
+    pub(crate) fn with_groups() -> clap::Command {
+        let groups = [
+            ("memory", "Read, search or write the desk's notes"),
+            ("threads", "Read or update the desk's work in progress"),
+        ];
+        Self::command().subcommands(groups.map(|(name, about)| {
+            clap::Command::new(name)
+                .about(about)
+                .subcommand_required(true)
+                .arg_required_else_help(true)
+        }))
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Watch a built-in agent trade a simulated market through the gate
@@ -37,6 +53,8 @@ pub(crate) enum Command {
     Status(status::Args),
     /// Serve tools to an agent over standard input and output
     Mcp(mcp::Args),
+    /// Answer one of a host's hook events, read from standard input
+    Hook(hook::Args),
     /// Move a simulated home's clock
     #[command(subcommand)]
     Sim(sim::Command),
@@ -66,6 +84,8 @@ pub(crate) enum Command {
     /// Read or check the record of every decision
     #[command(subcommand)]
     Ledger(ledger::Command),
+    /// Read the log of your agents' tool calls
+    Audit(audit::Args),
     /// Test a strategy on past bars, through the same gate and fills as paper trading
     Backtest(backtest::Args),
     /// Follow a prop firm's evaluation

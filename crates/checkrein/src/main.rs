@@ -5,13 +5,15 @@ mod print;
 
 mod cli;
 mod commands;
+mod hook;
 mod mcp;
 mod place;
 mod tool_commands;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use checkrein_tools::Failure;
+use clap::FromArgMatches;
 
 use crate::{
     cli::{Cli, Command},
@@ -19,17 +21,29 @@ use crate::{
 };
 
 fn main() -> ExitCode {
-    let matches = tool_commands::add_to(Cli::command()).get_matches();
-    let place = Place::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let done = match tool_commands::chosen(&matches) {
-        Some((tool, matches)) => tool_commands::run(tool, matches, &place),
-        None => commands::run(
-            Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()),
-            &place,
-        ),
-    };
+    let done = hook::shortcut().map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
     done.unwrap_or_else(|failure| {
         warn!("error: {failure}");
         ExitCode::FAILURE
     })
+}
+
+fn run() -> Result<ExitCode, Failure> {
+    let matches =
+        tool_commands::add_to(Cli::with_groups()).try_get_matches().unwrap_or_else(misused);
+    let place = Place::from_arg_matches(&matches).unwrap_or_else(misused);
+    match tool_commands::chosen(&matches) {
+        Some((tool, matches)) => tool_commands::run(tool, matches, &place),
+        None => commands::run(Command::from_arg_matches(&matches).unwrap_or_else(misused), &place),
+    }
+}
+
+/// Prints help or a usage error, and exits.
+fn misused<T>(error: clap::Error) -> T {
+    // From a hook, the usual status of 2 would block the owner's prompts too.
+    if error.use_stderr() && std::env::args_os().any(|word| word == hook::NAME) {
+        let _ = error.print();
+        std::process::exit(1);
+    }
+    error.exit()
 }

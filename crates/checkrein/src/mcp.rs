@@ -26,7 +26,7 @@ pub(crate) struct Args {
     /// harness for reads and plans, or broker for accounts and orders
     #[arg(value_parser = parse_server)]
     server: Server,
-    /// Serve only this role's tools. Only executor may order
+    /// Serve only this role's tools. Only executor may order [default: the role that the hook proves for each call]
     #[arg(long)]
     role: Option<Role>,
 }
@@ -39,7 +39,12 @@ fn parse_server(name: &str) -> Result<Server, String> {
 }
 
 pub(crate) fn run(Args { server, role }: Args, place: &Place) -> Result<ExitCode, Failure> {
-    let handler = Handler { server, role, context: Mutex::new(place.context(role)?) };
+    let mut context = place.context(role)?;
+    // A role is authority, so one who is kept out of the home should hear so at once.
+    if role.is_some() {
+        context.home()?;
+    }
+    let handler = Handler { server, role, context: Mutex::new(context) };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         match handler.serve(rmcp::transport::io::stdio_pipes()).await {
@@ -75,7 +80,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: &Tool| {
-            model::Tool::new(tool.name, tool.about, tool.schema())
+            model::Tool::new(tool.name, tool.about, tool.served_schema())
                 .with_annotations(ToolAnnotations::new().read_only(tool.read_only))
         };
         let tools =
@@ -100,7 +105,7 @@ impl ServerHandler for Handler {
             ));
         };
         let mut context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
-        let output = tool.call(&mut context, request.arguments.unwrap_or_default());
+        let output = tool.serve(&mut context, request.arguments.unwrap_or_default());
         let content = vec![ContentBlock::text(output.text)];
         Ok(if output.is_error {
             CallToolResult::error(content)

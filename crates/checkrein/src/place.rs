@@ -47,15 +47,24 @@ impl Place {
         self.context_at(None, None)
     }
 
+    /// A desk that has moved must not stop the guard, so its path is taken as it is given.
+    pub(crate) fn hook_options(&self) -> Result<Options, Failure> {
+        let desk = match &self.desk {
+            Some(desk) => desk.canonicalize().or_else(|_| std::path::absolute(desk))?,
+            None => {
+                std::env::current_dir().map(|here| Context::find_desk(&here).unwrap_or(here))?
+            }
+        };
+        self.options(Some(desk), None)
+    }
+
     fn context_at(&self, desk: Option<PathBuf>, role: Option<Role>) -> Result<Context, Failure> {
+        self.options(desk, role).map(Context::new)
+    }
+
+    fn options(&self, desk: Option<PathBuf>, role: Option<Role>) -> Result<Options, Failure> {
         let disk = Arc::new(FileSystem::default());
-        Ok(Context::new(Options {
-            disk,
-            home: self.home_path()?,
-            desk,
-            role,
-            revive: Some(watch::revive),
-        }))
+        Ok(Options { disk, home: self.home_path()?, desk, role, revive: Some(watch::revive) })
     }
 
     /// `checkrein`, with whatever it takes to reach this home again.

@@ -10,7 +10,7 @@ use checkrein_market::{Instrument, Symbol, Time};
 use checkrein_store::{Digest, Disk, Home, Realm};
 use checkrein_trading::{Harness, Identity, Simulation, Wiring};
 
-use crate::{Failure, Role, Strategies, TOOLS};
+use crate::{Failure, Grant, Role, Strategies, Tool};
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -28,6 +28,8 @@ pub struct Options {
 pub struct Context {
     options: Options,
     opened: Option<Opened>,
+    /// What the owner granted to the call that is being served.
+    pub(crate) grant: Option<Grant>,
 }
 
 #[derive(Debug)]
@@ -40,7 +42,7 @@ struct Opened {
 impl Context {
     /// Touches no file.
     pub fn new(options: Options) -> Self {
-        Self { options, opened: None }
+        Self { options, opened: None, grant: None }
     }
 
     /// The desk that `folder` is in: the nearest one that has `.checkrein` or `strategies`.
@@ -116,6 +118,6 @@ impl Context {
 }
 
 pub(crate) fn identity() -> Identity {
-    let shown: Vec<_> = TOOLS.iter().map(|tool| (tool.name, tool.about)).collect();
+    let shown: Vec<_> = Tool::all().map(|tool| (tool.name, tool.about)).collect();
     Identity { semantics: checkrein_kernel::SEMANTICS, observation: Digest::of_json(&shown) }
 }

@@ -3,18 +3,24 @@
 //! 1. No tool takes a time to act at, an output path or an environment.
 //! 2. No tool shows a bar that has not closed, or reads a file outside the home's bar folders.
 //! 3. A failure is `[tool] why`, and a reply over 256 KB is refused with how to narrow it.
+//! 4. A server opens no exposure for a caller whose role it cannot establish.
 
 mod arguments;
+pub mod audit;
 mod bars_file;
 mod broker;
 mod context;
 mod failure;
+mod grant;
 mod harness;
 mod history;
 mod init;
 mod journal;
+mod proof;
+mod redact;
 mod reference;
 mod role;
+mod serve;
 pub mod show;
 mod strategies;
 mod table;
@@ -22,9 +28,12 @@ mod upcoming;
 
 pub use context::{Context, Options};
 pub use failure::Failure;
+pub use grant::{Grant, NOT_GRANTED, Terms};
 pub use harness::backtest::harness_hash;
 pub use history::{History, Performance, Placed};
 pub use init::{Init, Market, Seed};
+pub use proof::{Caller, PROOF, Proofs};
+pub use redact::redact;
 pub use reference::reference;
 pub use role::Role;
 pub use strategies::Strategies;

@@ -3,8 +3,10 @@
 use std::{fmt, str::FromStr};
 
 use checkrein_market::ParseError;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Role {
     HeadManager,
     MarketAnalyst,

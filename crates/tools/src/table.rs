@@ -4,7 +4,15 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use crate::{Context, Failure, Role, arguments, broker, fail, harness};
+use crate::{
+    Context, Failure, Role, arguments,
+    broker::{self, unproven},
+    fail, grant, harness,
+    proof::Unproven,
+};
+
+pub(crate) type Arguments = Map<String, Value>;
+type ExitOnly = fn(&mut Context, Arguments, Unproven) -> Result<Reply, Failure>;
 
 /// Hosts cut longer replies, or move them to a file that the agent may not be able to read.
 const LARGEST_REPLY: usize = 256 << 10;
@@ -27,6 +35,12 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<harness::Lessons>(),
     Tool::of::<harness::Reconcile>(),
     Tool::of::<harness::Backtest>(),
+    Tool::of::<harness::MemoryRead>(),
+    Tool::of::<harness::MemorySearch>(),
+    Tool::of::<harness::MemoryWrite>(),
+    Tool::of::<harness::MemoryForget>(),
+    Tool::of::<harness::ThreadsRead>(),
+    Tool::of::<harness::ThreadsWrite>(),
     Tool::of::<broker::GetServerConfig>(),
     Tool::of::<broker::ListAccounts>(),
     Tool::of::<broker::GetAccountSnapshot>(),
@@ -40,12 +54,19 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<broker::SearchOrders>(),
     Tool::of::<broker::SearchTrades>(),
     Tool::of::<broker::GetPerformance>(),
-    Tool::of::<broker::PlaceOrder>(),
-    Tool::of::<broker::ModifyOrder>(),
-    Tool::of::<broker::CancelOrder>(),
-    Tool::of::<broker::ClosePosition>(),
-    Tool::of::<broker::PartialClosePosition>(),
+    Tool::of::<broker::PlaceOrder>().or_unproven(unproven::place),
+    Tool::of::<broker::ModifyOrder>().or_unproven(unproven::modify),
+    Tool::of::<broker::CancelOrder>().or_unproven(unproven::as_usual::<broker::CancelOrder>),
+    Tool::of::<broker::ClosePosition>().or_unproven(unproven::as_usual::<broker::ClosePosition>),
+    Tool::of::<broker::PartialClosePosition>()
+        .or_unproven(unproven::as_usual::<broker::PartialClosePosition>),
     Tool::of::<broker::GetTicket>(),
+];
+
+/// The tools that spend a [`Grant`](crate::Grant), each with the owner's own command for the same act.
+static GRANTED: &[(Tool, &str)] = &[
+    (Tool::of::<grant::StrategiesActivate>(), "strategies activate"),
+    (Tool::of::<grant::ApproveTicket>(), "approve"),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,7 +104,7 @@ impl Server {
 
     /// Its tools that `role` may call.
     pub fn tools(self, role: Option<Role>) -> impl Iterator<Item = &'static Tool> {
-        TOOLS.iter().filter(move |tool| tool.server == self && tool.allows(role))
+        Tool::all().filter(move |tool| tool.server == self && tool.allows(role))
     }
 }
 
@@ -145,7 +166,9 @@ pub struct Tool {
     pub roles: &'static [Role],
     pub read_only: bool,
     schema: fn() -> Map<String, Value>,
-    run: fn(&mut Context, Map<String, Value>) -> Result<Reply, Failure>,
+    pub(crate) run: fn(&mut Context, Arguments) -> Result<Reply, Failure>,
+    /// What it does for a caller who has no proof.
+    pub(crate) exit_only: Option<ExitOnly>,
 }
 
 impl Tool {
@@ -158,11 +181,20 @@ impl Tool {
             read_only: T::READ_ONLY,
             schema: arguments::schema::<T>,
             run: |context, arguments| arguments::parse::<T>(arguments)?.run(context),
+            exit_only: None,
         }
     }
 
+    const fn or_unproven(self, exit_only: ExitOnly) -> Self {
+        Self { exit_only: Some(exit_only), ..self }
+    }
+
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        TOOLS.iter().chain(GRANTED.iter().map(|(tool, _)| tool))
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
-        TOOLS.iter().find(|tool| tool.name == name)
+        Self::all().find(|tool| tool.name == name)
     }
 
     /// The JSON Schema of its arguments.
@@ -174,34 +206,69 @@ impl Tool {
         role.is_none_or(|role| self.roles.contains(&role))
     }
 
+    /// Says whom to hand the call to, unless it [`allows`](Self::allows) this role.
+    pub fn require(&self, role: Option<Role>) -> Result<(), Failure> {
+        if let Some(role) = role.filter(|&role| !self.allows(Some(role))) {
+            fail!("the {role} role may not call this; hand it to {}", self.role_names());
+        }
+        Ok(())
+    }
+
+    pub fn role_names(&self) -> String {
+        self.roles.iter().map(|role| role.name()).collect::<Vec<_>>().join(" or ")
+    }
+
+    /// Whether only some roles may call it, so that a server must know who does.
+    pub fn is_privileged(&self) -> bool {
+        self.roles != Role::ALL
+    }
+
+    /// Whether each call needs the owner's say as well.
+    pub fn needs_grant(&self) -> bool {
+        self.owners_command().is_some()
+    }
+
+    fn owners_command(&self) -> Option<&'static str> {
+        GRANTED.iter().find(|(tool, _)| tool.name == self.name).map(|&(_, command)| command)
+    }
+
     /// The words of its command.
     pub fn command(&self) -> Vec<String> {
+        if let Some(command) = self.owners_command() {
+            return command.split(' ').map(String::from).collect();
+        }
         match self.server {
             Server::Harness => self.name.splitn(2, '_').map(String::from).collect(),
             Server::Broker => vec![self.server.name().into(), self.name.replace('_', "-")],
         }
     }
 
-    pub fn call(&self, context: &mut Context, arguments: Map<String, Value>) -> Output {
-        self.answer(context, arguments).unwrap_or_else(|why| self.error(&why.0))
+    /// For a caller who needs no proof: the owner's command line, or a built-in agent.
+    pub fn call(&self, context: &mut Context, arguments: Arguments) -> Output {
+        let answer =
+            self.require(context.role()).and_then(|()| self.answer(context, arguments, self.run));
+        answer.unwrap_or_else(|why| self.error(&why.0))
     }
 
-    fn error(&self, why: &str) -> Output {
+    pub(crate) fn error(&self, why: &str) -> Output {
         Output { text: format!("[{}] {why}", self.name), is_error: true }
     }
 
-    fn answer(
-        &self,
-        context: &mut Context,
-        mut arguments: Map<String, Value>,
-    ) -> Result<Output, Failure> {
-        if let Some(role) = context.role().filter(|&role| !self.allows(Some(role))) {
-            let allowed: Vec<_> = self.roles.iter().map(|role| role.name()).collect();
-            fail!("the {role} role may not call this; hand it to {}", allowed.join(" or "));
-        }
+    /// The checked arguments, and whether they ask for JSON.
+    pub(crate) fn read(&self, mut arguments: Arguments) -> Result<(Arguments, bool), Failure> {
         arguments::check(&mut arguments, &self.schema())?;
         let json = arguments.shift_remove("json") == Some(Value::Bool(true));
-        let reply = (self.run)(context, arguments)?;
+        Ok((arguments, json))
+    }
+
+    pub(crate) fn answer(
+        &self,
+        context: &mut Context,
+        arguments: Arguments,
+        run: impl FnOnce(&mut Context, Arguments) -> Result<Reply, Failure>,
+    ) -> Result<Output, Failure> {
+        let (arguments, json) = self.read(arguments)?;
+        let reply = run(context, arguments)?;
         let output = match (json || reply.form == Form::Json, reply.is_refusal) {
             (true, is_error) => Output { text: reply.json.to_string(), is_error },
             (false, true) => self.error(reply.text.trim_end()),

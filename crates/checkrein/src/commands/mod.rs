@@ -2,6 +2,7 @@
 
 pub(crate) mod approve;
 pub(crate) mod arm;
+pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod bars;
 pub(crate) mod combine;
@@ -25,11 +26,13 @@ use std::process::ExitCode;
 
 use checkrein_tools::Failure;
 
-use crate::{cli::Command, mcp, place::Place};
+use crate::{cli::Command, hook, mcp, place::Place};
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> {
     let done = match command {
         Command::Mcp(args) => return mcp::run(args, place),
+        Command::Hook(args) => hook::run(&args, place),
+        Command::Audit(args) => audit::run(&args, place),
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args, place),
         Command::Status(args) => status::run(&args, place),

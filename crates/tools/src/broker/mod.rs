@@ -6,6 +6,7 @@ mod manage;
 mod outcome;
 mod past;
 mod place;
+pub(crate) mod unproven;
 
 pub(crate) use self::{
     accounts::{
@@ -14,7 +15,7 @@ pub(crate) use self::{
     },
     contracts::{GetBars, GetContract, GetQuote, ListAvailableContracts, SearchContracts},
     manage::{CancelOrder, ClosePosition, ModifyOrder, PartialClosePosition},
-    outcome::took_effect,
+    outcome::{reply, took_effect},
     past::{GetPerformance, SearchOrders, SearchTrades},
     place::PlaceOrder,
 };

@@ -13,9 +13,12 @@ pub(super) fn ask(action: Action, reason: Option<String>) -> Ask {
 
 pub(super) fn act(turn: &mut Turn<'_>, ask: &Ask) -> Reply {
     let outcome = turn.act(ask);
-    let (text, json) =
-        (show::outcome(turn, &ask.action, &outcome), json(turn, &ask.action, &outcome));
-    Reply::new(text, json).refusal_if(!took_effect(turn, &ask.action, &outcome))
+    reply(turn, &ask.action, &outcome)
+}
+
+pub(crate) fn reply(turn: &Turn<'_>, action: &Action, outcome: &Outcome) -> Reply {
+    let (text, json) = (show::outcome(turn, action, outcome), json(turn, action, outcome));
+    Reply::new(text, json).refusal_if(!took_effect(turn, action, outcome))
 }
 
 /// Whether the request did or will take effect. Silence counts if the broker's records have since shown that it did.

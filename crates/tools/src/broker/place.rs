@@ -2,7 +2,7 @@
 
 use checkrein_kernel::{Action, Bracket, Level, OrderKind, Proposal, TimeInForce};
 use checkrein_market::{Contract, Price, Side, StrategyName};
-use checkrein_trading::{AccountRef, Actor, Ask};
+use checkrein_trading::{AccountRef, Actor, Ask, Turn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -118,18 +118,11 @@ impl PlaceOrder {
             .next();
         name.unwrap_or_default().parse().map(Some).map_err(Failure::about("the rationale's setup"))
     }
-}
 
-impl Call for PlaceOrder {
-    const NAME: &str = "place_order";
-    const SERVER: Server = Server::Broker;
-    const ABOUT: &str = "Places an order through the gate. It is an exit if it opposes a position, and otherwise an entry. Take the arguments from order_plan.";
-    const ROLES: &[Role] = &[Role::Executor];
-    const READ_ONLY: bool = false;
-
-    fn run(self, context: &mut Context) -> Result<Reply, Failure> {
+    /// Takes the account's turn, and says what is asked of it.
+    pub(super) fn begin(self, context: &mut Context) -> Result<(Turn<'_>, Ask), Failure> {
         let (kind, setup) = (self.kind()?, self.setup()?);
-        let mut turn = context.harness()?.turn(AccountRef::Id(self.account_id))?;
+        let turn = context.harness()?.turn(AccountRef::Id(self.account_id))?;
         let instrument = turn.catalog().get(self.contract_id.symbol);
         if self.contract_id.month.is_some() && instrument.expiry.is_none() {
             fail!("{} has no months; give the symbol alone", instrument.symbol);
@@ -146,6 +139,19 @@ impl Call for PlaceOrder {
             )
         };
         let (action, request_id) = (Action::Place(proposal), self.request_id.or(self.custom_tag));
-        Ok(act(&mut turn, &Ask { by: Actor::Agent, action, rationale: self.rationale, request_id }))
+        Ok((turn, Ask { by: Actor::Agent, action, rationale: self.rationale, request_id }))
+    }
+}
+
+impl Call for PlaceOrder {
+    const NAME: &str = "place_order";
+    const SERVER: Server = Server::Broker;
+    const ABOUT: &str = "Places an order through the gate. It is an exit if it opposes a position, and otherwise an entry. Take the arguments from order_plan.";
+    const ROLES: &[Role] = &[Role::Executor];
+    const READ_ONLY: bool = false;
+
+    fn run(self, context: &mut Context) -> Result<Reply, Failure> {
+        let (mut turn, ask) = self.begin(context)?;
+        Ok(act(&mut turn, &ask))
     }
 }

@@ -7,6 +7,7 @@ mod blackouts;
 mod journal;
 mod lessons;
 mod library;
+mod memory;
 mod plan;
 mod reads;
 mod reconcile;
@@ -20,6 +21,7 @@ pub(crate) use self::{
     journal::{JournalAdd, JournalRead},
     lessons::Lessons,
     library::{StrategiesList, StrategiesShow, StrategiesValidate},
+    memory::{MemoryForget, MemoryRead, MemorySearch, MemoryWrite, ThreadsRead, ThreadsWrite},
     plan::OrderPlan,
     reads::{MarketSnapshot, MtfRead},
     reconcile::Reconcile,
