@@ -1,6 +1,6 @@
 //! `checkrein hook`, which a host runs before every tool call.
 //!
-//! It starts no thread, and never exits with 2, which Claude Code would read as a denial.
+//! It starts no runtime, and never exits with 2, which Claude Code would read as a denial.
 
 use std::{env, io};
 

@@ -35,7 +35,7 @@ pub(crate) struct Prompt {
     pub(crate) is_planning: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct ToolCall {
     /// As the host spells it.
     pub(crate) name: String,

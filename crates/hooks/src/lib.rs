@@ -16,7 +16,6 @@ use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
     io::Read,
-    panic::AssertUnwindSafe,
     path::PathBuf,
 };
 
@@ -51,13 +50,7 @@ impl Hook {
             // It may have been a tool call.
             Err(why) => return hosts::write(self.host, None, self.refuse_unread(&why)),
         };
-        // A fault in a parser must not let a call through, as a crash does in some hosts.
-        let answer = std::panic::catch_unwind(AssertUnwindSafe(|| self.handle(&event)));
-        let answer = answer.unwrap_or_else(|_| match event.kind {
-            Kind::ToolCall(_) => self.refuse_unread("the guard could not examine it"),
-            _ => Answer::Nothing,
-        });
-        hosts::write(self.host, Some(&event.kind), answer)
+        hosts::write(self.host, Some(&event.kind), self.handle(&event))
     }
 
     fn handle(&self, event: &Event) -> Answer {

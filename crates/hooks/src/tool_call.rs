@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::{
     Hook,
     event::{Answer, Event, ToolCall},
-    guard::{self, Blocked, Places},
+    guard::{self, Blocked},
     hosts,
 };
 
@@ -30,8 +30,7 @@ pub(crate) fn answer(hook: &Hook, event: &Event, call: &ToolCall) -> Answer {
             prove(hook, event, tool, &call.arguments, &mut line)
         }
         None => {
-            let places = Places::new(hook);
-            let report = guard::examine(&places, event.folder.as_deref(), call);
+            let report = guard::examine(hook, event.folder.as_deref(), call);
             (line.path, line.snippet, line.reason) = (report.path, report.snippet, report.warning);
             report.blocked.map_or(Ok(Answer::Nothing), Err)
         }

@@ -10,7 +10,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use self::session::{Session, feed};
-use crate::support::{Machine, order, test_data};
+use crate::support::{Machine, order, run, test_data};
 
 fn audit(machine: &Machine, filter: &str) -> Vec<Value> {
     let lines = machine.ok(&format!("audit --json {filter}"));
@@ -72,6 +72,21 @@ fn a_denial_has_exactly_the_shape_that_its_host_obeys() {
             session.before(None, "Bash", &json!({"command": "cat .env.example"})),
             Value::Null
         );
+    }
+}
+
+#[test]
+fn text_that_hangs_or_crashes_the_shell_parser_is_blocked() {
+    let machine = Machine::with_prices(&[]);
+
+    for command in ["(".repeat(60), "cat <<'' $(".into(), "echo ~99999999999999999999".into()] {
+        let payload = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        machine.write("payload.json", &payload.to_string());
+        let payload = fs::File::open(machine.path("payload.json")).unwrap();
+
+        let ran = run(machine.command("hook claude").stdin(payload));
+
+        assert!(ran.code == 0 && ran.stdout.contains("Checkrein blocked"), "{ran:?}");
     }
 }
 

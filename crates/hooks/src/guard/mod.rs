@@ -13,14 +13,26 @@ mod programs;
 mod shell;
 mod words;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
 
 use checkrein_tools::PROOF;
 use serde_json::{Map, Value};
 
-pub(crate) use self::places::Places;
-use self::{places::Access, shell::Shell};
-use crate::{event::ToolCall, reserved};
+use self::{
+    places::{Access, Places},
+    shell::Shell,
+};
+use crate::{Hook, event::ToolCall, reserved};
+
+/// Well inside the time that a host gives its hook.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// Only the part that is used takes memory.
+const STACK: usize = 128 << 20;
 
 const PATH_KEYS: [&str; 12] = [
     "file_path",
@@ -91,8 +103,36 @@ pub(crate) struct Report {
     pub(crate) blocked: Option<Blocked>,
 }
 
-pub(crate) fn examine(places: &Places<'_>, folder: Option<&Path>, call: &ToolCall) -> Report {
-    let mut shell = Shell::new(places, folder);
+/// The shell parser can crash, or backtrack for ever, on contrived text, and some hosts let a call
+/// through when its hook does either. So it works on a thread that can be left behind.
+pub(crate) fn examine(hook: &Hook, folder: Option<&Path>, call: &ToolCall) -> Report {
+    if !COMMAND_KEYS.iter().any(|&key| call.arguments.contains_key(key)) {
+        return examine_here(hook, folder, call);
+    }
+    let (sender, receiver) = mpsc::sync_channel(1);
+    let (own_hook, own_folder, own_call) = (hook.clone(), folder.map(Path::to_owned), call.clone());
+    let work = move || sender.send(examine_here(&own_hook, own_folder.as_deref(), &own_call));
+    if thread::Builder::new().stack_size(STACK).spawn(work).is_err() {
+        return examine_here(hook, folder, call);
+    }
+    receiver.recv_timeout(PATIENCE).unwrap_or_else(|error| {
+        let why = match error {
+            RecvTimeoutError::Timeout => shell::TOO_INVOLVED,
+            RecvTimeoutError::Disconnected => {
+                "the guard could not examine it; write it more plainly"
+            }
+        };
+        Report {
+            snippet: summary(&call.arguments),
+            blocked: Some(Blocked::new(why)),
+            ..Report::default()
+        }
+    })
+}
+
+fn examine_here(hook: &Hook, folder: Option<&Path>, call: &ToolCall) -> Report {
+    let places = Places::new(hook);
+    let mut shell = Shell::new(&places, folder);
     texts(&call.arguments, &["workdir"]).for_each(|folder| shell.enter(folder));
     let mut report = Report::default();
     report.blocked = check(&mut shell, call, &mut report).err();

@@ -78,7 +78,7 @@ pub(super) enum Access {
 }
 
 #[derive(Debug)]
-pub(crate) struct Places<'a> {
+pub(super) struct Places<'a> {
     pub(super) hook: &'a Hook,
     pub(super) desk: Option<PathBuf>,
     pub(super) user: Option<PathBuf>,
@@ -88,7 +88,7 @@ pub(crate) struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
-    pub(crate) fn new(hook: &'a Hook) -> Self {
+    pub(super) fn new(hook: &'a Hook) -> Self {
         Self {
             hook,
             desk: hook.options.desk.clone(),

@@ -24,8 +24,9 @@ use super::{
 };
 
 const LONGEST_SCRIPT: usize = 256 << 10;
-/// The parser recurses, and backtracks, at each level.
-const DEEPEST: usize = 24;
+/// Few enough levels for the guard's stack.
+const DEEPEST_PARSED: usize = 2000;
+const DEEPEST: usize = 32;
 const MOST_STEPS: u32 = 50_000;
 /// A loop's body is followed for this many of its values, and for every protected one.
 const ROUNDS: usize = 16;
@@ -302,7 +303,9 @@ impl<'a> Shell<'a> {
             IoRedirect::HereString(_, word) => {
                 return self.word(&word.value).map(|text| input.text = text);
             }
-            IoRedirect::HereDocument(_, here) if here.requires_expansion => {
+            IoRedirect::HereDocument(_, here)
+                if here.requires_expansion && here.doc.value.contains(['$', '`']) =>
+            {
                 return self.text(&here.doc.value).map(|text| input.text = text);
             }
             IoRedirect::HereDocument(_, here) => {
@@ -315,7 +318,19 @@ impl<'a> Shell<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Result<Vec<CompoundList>, Blocked> {
-    forbid(text.len() > LONGEST_SCRIPT || nesting(text) > DEEPEST, TOO_INVOLVED)?;
+    forbid(text.len() > LONGEST_SCRIPT || nesting(text) > DEEPEST_PARSED, TOO_INVOLVED)?;
+    // On one of these that never ends, the parser takes all the memory there is.
+    let is_empty = |tag: &str| {
+        ["''", "\"\""]
+            .iter()
+            .any(|empty| tag.trim_start_matches(['-', ' ', '\t']).starts_with(empty))
+    };
+    let has_empty_tag = text.match_indices("<<").any(|(at, _)| {
+        text.split_at_checked(at).is_some_and(|(before, from)| {
+            !before.ends_with('<') && from.get(2..).is_some_and(is_empty)
+        })
+    });
+    forbid(has_empty_tag, "a here-document needs a word to end it; write it more plainly")?;
     let program = Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program();
     program.map(|program| program.complete_commands).map_err(|error| {
         Blocked::new(format!(
@@ -324,27 +339,19 @@ pub(super) fn parse(text: &str) -> Result<Vec<CompoundList>, Blocked> {
     })
 }
 
-/// How deeply brackets and blocks nest. Those in quotes count too, since this comes before parsing.
+/// At least as many levels as the parser will recurse. A word that opens one is never taken to be
+/// closed, since the word that would close it may be only an argument.
 fn nesting(text: &str) -> usize {
-    let brackets = text.bytes().map(|byte| match byte {
-        b'(' | b'{' => 1,
-        b')' | b'}' => -1,
-        _ => 0,
-    });
-    // Prose in a here-document has `then` and `do` without end, so blocks are allowed many more levels.
-    let words = text.split(|c: char| !c.is_alphanumeric());
-    let blocks = words.map(|word| match word {
-        "then" | "do" | "case" => 1,
-        "fi" | "done" | "esac" => -1,
-        _ => 0,
-    });
-    deepest(brackets).max(deepest(blocks) / 8)
-}
-
-fn deepest(changes: impl Iterator<Item = isize>) -> usize {
-    let depths = changes.scan(0, |depth: &mut usize, change| {
-        *depth = depth.saturating_add_signed(change);
+    let opens =
+        |word: &&str| matches!(*word, "if" | "while" | "until" | "for" | "case" | "coproc" | "!");
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '!').filter(opens);
+    let depths = text.bytes().scan(0, |depth: &mut usize, byte| {
+        match byte {
+            b'(' | b'{' | b'[' => *depth += 1,
+            b')' | b'}' | b']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
         Some(*depth)
     });
-    depths.max().unwrap_or_default()
+    words.count() + depths.max().unwrap_or_default()
 }

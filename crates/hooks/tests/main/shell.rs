@@ -56,6 +56,8 @@ fn a_command_past_the_limits_is_blocked() {
         "echo hi; ".repeat(40_000),
         format!("{}ls{}", "$(".repeat(5000), ")".repeat(5000)),
         format!("{}ls{}", "if true; then ".repeat(5000), "; fi".repeat(5000)),
+        format!("[[ {}a ]]", "! ".repeat(50_000)),
+        format!("echo {}", "$[".repeat(5000)),
         format!("echo {}", "{a,b}".repeat(40)),
         format!("x=a; {}", "x=$x$x; ".repeat(60)),
         format!("{}ls", "sudo ".repeat(5000)),
@@ -65,6 +67,13 @@ fn a_command_past_the_limits_is_blocked() {
     for command in too_involved {
         assert!(desk.shell(&command).unwrap().contains("too long or involved"), "{command:.40}");
     }
+}
+
+#[test]
+fn a_long_document_is_not_too_involved() {
+    let prose = "If it gaps (as it may), then do nothing for a while.\n".repeat(500);
+
+    assert_eq!(Desk::new().shell(&format!("cat > notes.md <<EOF\n{prose}EOF")), None);
 }
 
 #[test]
