@@ -5,7 +5,7 @@
 
 use checkrein_market::{Contract, Duration, Money, Price, Time};
 
-use crate::{Facts, Mandate, Order, State, Trailing, admit::Gate, risk};
+use crate::{Facts, Mandate, Order, OrderKind, Position, State, Trailing, admit::Gate, risk};
 
 /// If [`duties`](crate::duties) gave nothing, it goes on giving nothing before `until`, while each
 /// quote stays inside its [`band`](Self::band) and nothing else in the state or the facts changes.
@@ -13,6 +13,8 @@ use crate::{Facts, Mandate, Order, State, Trailing, admit::Gate, risk};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Calm {
     pub until: Time,
+    /// Whether the account is in so plain a state that the duties are known to give nothing now.
+    pub is_certain: bool,
     /// What each position may lose, and gain, while all the others do the same.
     loss: Money,
     gain: Option<Money>,
@@ -39,17 +41,52 @@ impl Band {
 #[inline]
 pub fn calm(state: &State, facts: &Facts, mandate: &Mandate) -> Calm {
     let gate = Gate { state, facts, mandate };
-    let limits = mandate.in_force().map(|mandate| mandate.limits.daily_loss);
-    let mut loss = limits.fold(Money::MAX, Money::min) + risk::day_pnl(state, facts);
-    let mut gain = None;
-    if let Some(attempt) = state.attempt.as_ref().filter(|attempt| attempt.is_running()) {
-        let equity = attempt.equity(state, facts);
-        let daily = attempt.profile.daily_loss.map(|limit| limit + equity - attempt.last_close);
-        loss = loss.min(equity - attempt.floor()).min(daily.unwrap_or(Money::MAX));
-        gain = (attempt.profile.trailing == Trailing::Intraday).then(|| attempt.peak - equity);
+    let is_ours_alone = state.tickets.is_empty() && state.owners.is_empty();
+    let Some(day) = state.day.span.filter(|_| is_ours_alone) else {
+        return Calm { until: facts.now, is_certain: false, loss: Money::ZERO, gain: None };
+    };
+    let (loss, gain) = gate.room();
+    let mut until = day.close.min(state.armed_until.unwrap_or(Time::MAX));
+    let mut is_certain = loss > Money::ZERO
+        && gain.is_none_or(|gain| gain >= Money::ZERO)
+        && !facts.halted
+        && state.day.tripped.is_none()
+        && mandate.holdings.is_empty();
+    let mut legs = 0;
+    for position in &state.positions {
+        let deadlines = gate.deadlines(position.lot.contract, position.trade.opened_at);
+        until = until.min(if position.closing.is_some() { facts.now } else { deadlines.next });
+        let own = own_legs(state, position).filter(|_| !deadlines.any_passed);
+        (is_certain, legs) = (is_certain && own.is_some(), legs + own.unwrap_or(0));
+    }
+    if legs != state.orders.len() {
+        is_certain = false;
+        until = state.orders.iter().fold(until, |until, order| until.min(gate.rests_until(order)));
     }
     let each = |whole: Money| whole.share(1, state.positions.len().max(1) as i64);
-    Calm { until: gate.calm_until(), loss: each(loss), gain: gain.map(each) }
+    Calm {
+        until,
+        is_certain: is_certain && until > facts.now,
+        loss: each(loss),
+        gain: gain.map(each),
+    }
+}
+
+/// How many legs the entry of `position` left, if they are all that it needs: they are at rest,
+/// each for all of it, one is its stop, and no exit rule moves them.
+#[inline]
+fn own_legs(state: &State, position: &Position) -> Option<usize> {
+    let entry = position.trade.order.filter(|entry| entry.is_entry())?;
+    let covers = |leg: &&Order| {
+        leg.pending.is_none()
+            && !(leg.held || leg.obsolete)
+            && (leg.side.opposite(), leg.remaining()) == (position.side(), position.lot.units())
+    };
+    let stop = state.order(entry.stop_leg()).filter(covers).filter(|leg| leg.is_stop_loss());
+    let target = state.order(entry.target_leg()).filter(covers);
+    let target = target.filter(|leg| matches!(leg.kind, OrderKind::Limit(_)));
+    let is_fixed = position.exit_rules.is_none_or(|rules| !rules.read_bars());
+    (is_fixed && stop.is_some()).then_some(1 + usize::from(target.is_some()))
 }
 
 impl Calm {
@@ -67,24 +104,19 @@ impl Calm {
 }
 
 impl Gate<'_> {
+    /// What the account may lose before a limit trips, and gain before an intraday floor rises.
     #[inline]
-    fn calm_until(self) -> Time {
-        let Self { state, facts, .. } = self;
-        let is_plain = state.tickets.is_empty()
-            && state.owners.is_empty()
-            && state.positions.iter().all(|position| position.closing.is_none());
-        let Some(day) = state.day.span.filter(|_| is_plain) else { return facts.now };
-        let mut until = day.close.min(state.armed_until.unwrap_or(Time::MAX));
-        for position in &state.positions {
-            until = until.min(self.deadline_in(position.lot.contract, position.trade.opened_at));
-        }
-        state.orders.iter().fold(until, |until, order| until.min(self.rests_until(order)))
-    }
-
-    #[inline]
-    fn deadline_in(self, contract: Contract, opened_at: Time) -> Time {
-        let market = self.facts.market(contract);
-        market.map_or(self.facts.now, |market| self.next_deadline(market, opened_at))
+    fn room(self) -> (Money, Option<Money>) {
+        let Self { state, facts, mandate } = self;
+        let limits = mandate.in_force().map(|mandate| mandate.limits.daily_loss);
+        let ours = limits.fold(Money::MAX, Money::min) + risk::day_pnl(state, facts);
+        let Some(attempt) = state.attempt.as_ref().filter(|attempt| attempt.is_running()) else {
+            return (ours, None);
+        };
+        let equity = attempt.equity(state, facts);
+        let daily = attempt.profile.daily_loss.map(|limit| limit + equity - attempt.last_close);
+        let loss = ours.min(equity - attempt.floor()).min(daily.unwrap_or(Money::MAX));
+        (loss, (attempt.profile.trailing == Trailing::Intraday).then(|| attempt.peak - equity))
     }
 
     #[inline]
@@ -100,7 +132,7 @@ impl Gate<'_> {
                     Some(Duration::from_millis(bar.saturating_mul(rules.entry_bars?.into())))
                 });
                 let lapses = life.map_or(Time::MAX, |life| terms.sent_at + life);
-                lapses.min(self.deadline_in(order.contract, terms.sent_at))
+                lapses.min(self.deadlines(order.contract, terms.sent_at).next)
             }
         }
     }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::{
     Attempts, Error, Input, Report, Sweep, Walk,
-    engine::{Charts, Tenure},
+    engine::{Charts, Course, Tenure},
     error::refuse,
     report::Findings,
     tape::Tape,
@@ -161,7 +161,7 @@ impl<'a> Backtest<'a> {
         };
         let began = Instant::now();
         let charts = Charts::new(self);
-        let run = self.run(&charts, &charts, &tenures, None);
+        let run = self.run(Course { is_alone: true, ..Course::new(&tenures, &charts) });
         let seconds = began.elapsed().as_secs_f64() + question.sweep.map_or(0.0, |all| all.seconds);
         let first = tenures.iter().map(|tenure| tenure.during.start).min().unwrap_or_default();
         let days = self.days.partition_point(|day| day.close <= first)..self.days.len();

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::{
     Backtest, Error,
-    engine::{Charts, Tenure},
+    engine::{Charts, Course, Tenure},
     error::refuse,
     stats,
 };
@@ -63,7 +63,8 @@ impl Backtest<'_> {
             let tenures: Vec<_> =
                 tenures.iter().map(|one| Tenure::new(one.strategy, &within(&one.during))).collect();
             let begun = Attempt::new(asked.name, asked.profile.clone());
-            let run = self.run(charts, charts, &tenures, Some((begun, end)));
+            let run =
+                self.run(Course { attempt: Some((begun, end)), ..Course::new(&tenures, charts) });
             // The kernel closes a day when it is next asked anything, which may be days later.
             let last = run.trades.last().map(|last| self.day_of(last.origin.tape, last.exit_row));
             let last = self.days.get(last.unwrap_or(0))?;

@@ -8,7 +8,13 @@ use checkrein_store::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backtest, Error, engine::Charts, error::refuse, pnl::Daily, stats::Moments};
+use crate::{
+    Backtest, Error,
+    engine::{Charts, Course},
+    error::refuse,
+    pnl::Daily,
+    stats::Moments,
+};
 
 const FORMAT: u32 = 1;
 /// Variants times days, each of which is kept in memory.
@@ -159,7 +165,8 @@ impl Backtest<'_> {
         let run = |index: usize| {
             // Its own charts, so that its series are freed with it.
             let (strategy, charts) = (self.variant(grid, index)?, Charts::new(self));
-            let run = self.run(&charts, &shared, &[self.tenure(&strategy)], None);
+            let tenures = [self.tenure(&strategy)];
+            let run = self.run(Course { shared: &shared, ..Course::new(&tenures, &charts) });
             tick();
             Ok((index, self.daily(&run.trades)))
         };

@@ -101,6 +101,21 @@ impl Tape {
             .map(|index| start + index)
     }
 
+    /// Brings `rows` into the processor's cache. A trade reads a few scattered values from each
+    /// column, and fetching their lines together takes a fraction of the time.
+    #[inline]
+    pub(crate) fn preload(&self, rows: Range<usize>) {
+        const PER_LINE: usize = 8;
+        let bars = &self.finest.bars;
+        let touch = |row: usize| {
+            let prices = [&bars.open, &bars.high, &bars.low, &bars.close];
+            let bits = prices.map(|column| column.get(row).map_or(0, |price| price.to_bits()));
+            bits.iter()
+                .fold(bars.time.get(row).map_or(0, |time| time.millis() as u64), |a, b| a ^ b)
+        };
+        std::hint::black_box(rows.step_by(PER_LINE).map(touch).fold(0, |a, b| a ^ b));
+    }
+
     /// XXH3-128 of the values, so that the same bars have the same hash in any kind of file.
     pub(crate) fn hash(&self) -> String {
         fn add<T: Copy>(hasher: &mut XxHash3_128, column: &[T], bytes: impl Fn(T) -> [u8; 8]) {

@@ -97,18 +97,18 @@ impl<'e> Regimes<'e> {
         }
     }
 
-    pub(crate) fn at(&self, row: usize) -> Option<Regime> {
+    /// The primary tag, with the ADX, the slope and the crosses.
+    fn direction(&self, row: usize) -> Option<(RegimeTag, f64, f64, usize)> {
         let end = row.checked_add(1).filter(|&end| end >= Regime::BARS)?;
         known(at(&self.centre, row))?;
-        let (adx, atr) = (known(at(&self.adx, row))?, at(&self.atr, row));
-        let slope = known((at(&self.fast, row) - at(&self.fast, row - 5)) / atr)?;
-        let sides = (end - 30..end).map(|row| at(self.close, row) - at(&self.centre, row));
-        let sides = sides.filter(|gap| gap.abs() > 0.0).map(|gap| gap > 0.0);
-        let crosses =
-            sides.clone().zip(sides.skip(1)).filter(|(before, after)| before != after).count();
-        let recent =
-            part(&self.atr, &(end.saturating_sub(100)..end)).iter().filter(|atr| !atr.is_nan());
-        let atr_ratio = known(atr * recent.clone().count() as f64 / recent.sum::<f64>())?;
+        let adx = known(at(&self.adx, row))?;
+        let slope = known((at(&self.fast, row) - at(&self.fast, row - 5)) / at(&self.atr, row))?;
+        let (recent, mut side, mut crosses) = (end - 30..end, 0, 0);
+        for (close, centre) in part(self.close, &recent).iter().zip(part(&self.centre, &recent)) {
+            let now = i8::from(close > centre) - i8::from(close < centre);
+            crosses += usize::from(now * side < 0);
+            side = if now == 0 { side } else { now };
+        }
         let (is_strong, above) =
             (adx >= 20.0 && crosses <= 3, at(self.close, row) - at(&self.slow, row));
         let primary = if is_strong && slope >= 0.3 && above > 0.0 {
@@ -120,7 +120,15 @@ impl<'e> Regimes<'e> {
         } else {
             RegimeTag::Transition
         };
-        let volatility = match atr_ratio {
+        Some((primary, adx, slope, crosses))
+    }
+
+    pub(crate) fn at(&self, row: usize) -> Option<Regime> {
+        let (primary, adx, slope, crosses) = self.direction(row)?;
+        let recent = part(&self.atr, &(row.saturating_sub(99)..row + 1));
+        let recent = recent.iter().filter(|atr| !atr.is_nan());
+        let atr_ratio = at(&self.atr, row) * recent.clone().count() as f64 / recent.sum::<f64>();
+        let volatility = match known(atr_ratio)? {
             1.4.. => RegimeTag::HighVol,
             ..=0.7 => RegimeTag::LowVol,
             _ => RegimeTag::NormalVol,
@@ -135,9 +143,9 @@ impl Evaluator<'_> {
         Regimes::new(self).at(row)
     }
 
-    /// The [`regime`](Self::regime) at each of `rows`.
-    pub fn regimes(&self, rows: impl IntoIterator<Item = usize>) -> Vec<Option<Regime>> {
+    /// The primary tag of the [`regime`](Self::regime) at each of `rows`.
+    pub fn primary_regimes(&self, rows: impl IntoIterator<Item = usize>) -> Vec<Option<RegimeTag>> {
         let regimes = Regimes::new(self);
-        rows.into_iter().map(|row| regimes.at(row)).collect()
+        rows.into_iter().map(|row| Some(regimes.direction(row)?.0)).collect()
     }
 }

@@ -93,8 +93,9 @@ impl Evaluator<'_> {
     fn flags(&self, of: &Comparison, rows: &Rows, lag: usize, relation: Relation) -> Vec<u8> {
         if let Rows::Span(span) = rows
             && let Some(ordering) = self.ordering(&of.left, &of.right)
+            && let Some(flags) = ordering.flags(self, span, lag, relation)
         {
-            return ordering.flags(span, lag, relation);
+            return flags;
         }
         let (left, right) = (self.values(&of.left, rows, lag), self.values(&of.right, rows, lag));
         match relation {

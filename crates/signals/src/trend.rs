@@ -8,7 +8,7 @@ use ta_lib::Core;
 
 use crate::{
     Evaluator,
-    series::{Candle, pivots},
+    series::{Candle, part, pivots},
     text::{joined, words},
 };
 
@@ -73,18 +73,21 @@ impl FrameRead {
         let in_window = (WINDOW.millis() / timeframe.duration().millis()) as usize;
         let limit = if timeframe.is_intraday() { in_window.min(MAX_CANDLES) } else { MAX_CANDLES };
         let candles = count.min(limit);
-        let column = |price: fn(Candle) -> f64| -> Vec<f64> {
-            (count - candles..count).map(|index| candle(index).map_or(f64::NAN, price)).collect()
-        };
-        let closes = column(|candle| candle.close);
+        let mut columns = [[f64::NAN; MAX_CANDLES]; 3];
+        let [closes, highs, lows] = &mut columns;
+        let slots = closes.iter_mut().zip(highs.iter_mut().zip(lows));
+        for ((close, (high, low)), candle) in slots.zip((count - candles..count).map_while(candle))
+        {
+            (*close, *high, *low) = (candle.close, candle.high, candle.low);
+        }
+        let [closes, highs, lows] = columns.each_ref().map(|column| part(column, &(0..candles)));
         let (close, ema20, ema50) =
-            (closes.last().copied(), last_ema(&closes, 20), last_ema(&closes, 50));
-        let slope = |prices: Vec<f64>, side| {
-            let mut latest = pivots(&prices, 2, side).rev().map(|(_, price)| price);
+            (closes.last().copied(), last_ema(closes, 20), last_ema(closes, 50));
+        let slope = |prices: &[f64], side| {
+            let mut latest = pivots(prices, 2, side).rev().map(|(_, price)| price);
             Bias::comparing(latest.next(), latest.next())
         };
-        let highs = slope(column(|candle| candle.high), Side::Buy);
-        let lows = slope(column(|candle| candle.low), Side::Sell);
+        let (highs, lows) = (slope(highs, Side::Buy), slope(lows, Side::Sell));
         let structure_vote = if highs == lows { highs } else { Bias::Neutral };
         let (price_vote, average_vote) =
             (Bias::comparing(close, ema20), Bias::comparing(ema20, ema50));

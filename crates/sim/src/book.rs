@@ -42,7 +42,7 @@ pub enum Update {
 }
 
 impl From<Update> for Change {
-    #[inline]
+    #[inline(always)]
     fn from(update: Update) -> Self {
         match update {
             Update::Rested(resting) => Self::Listed(resting.listing),
@@ -63,26 +63,40 @@ pub enum Rejection {
 }
 
 impl Book {
-    #[inline]
+    // Inlined so that each caller, which knows its variant, keeps only that arm.
+    #[inline(always)]
     pub fn apply(&mut self, update: &Update) {
-        match *update {
+        match update {
             Update::Rested(resting) => {
                 match self.orders.iter_mut().find(|order| order.listing.id == resting.listing.id) {
-                    Some(order) => *order = resting,
-                    None => self.orders.push(resting),
+                    Some(order) => *order = *resting,
+                    None => self.orders.push(*resting),
                 }
             }
             Update::Filled(fill) => {
-                if self.held(fill.contract) == 0 {
-                    self.lots.push(Lot::empty(fill.contract, fill.point_value));
-                }
-                for lot in self.lots.iter_mut().filter(|lot| lot.contract == fill.contract) {
-                    self.realised += lot.trade(fill.units(), fill.price) - fill.fee;
-                }
-                self.lots.retain(|lot| lot.size != 0);
-                self.orders.retain(|order| Some(order.listing.id) != fill.order);
+                self.book_fill(fill);
+                fill.order.into_iter().for_each(|id| self.remove(id));
             }
-            Update::Ended { order: id, .. } => self.orders.retain(|order| order.listing.id != id),
+            Update::Ended { order, .. } => self.remove(*order),
+        }
+    }
+
+    #[inline]
+    fn book_fill(&mut self, fill: &Fill) {
+        let lot = match self.lots.iter_mut().find(|lot| lot.contract == fill.contract) {
+            Some(lot) => lot,
+            None => self.lots.push_mut(Lot::empty(fill.contract, fill.point_value)),
+        };
+        self.realised += lot.trade(fill.units(), fill.price) - fill.fee;
+        if lot.size == 0 {
+            self.lots.retain(|lot| lot.size != 0);
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, id: OrderId) {
+        if let Some(index) = self.orders.iter().position(|order| order.listing.id == id) {
+            self.orders.remove(index);
         }
     }
 
@@ -115,14 +129,14 @@ impl Book {
         let lapses = new.time_in_force == TimeInForce::Day
             && market.instrument.calendar != Calendar::AlwaysOpen;
         let session_close = market.session.map(|session| session.close).filter(|_| lapses);
-        for listing in new.listings(new.reference) {
+        new.listings(new.reference).for_each(|listing| {
             let (expires, level) = match listing.kind {
                 _ if !listing.held => (session_close, None),
                 OrderKind::Stop(_) => (None, new.bracket.stop),
                 _ => (None, new.bracket.target),
             };
             self.update(Update::Rested(Resting { listing, since: now, expires, level }), emit);
-        }
+        });
         Ok(())
     }
 
@@ -160,7 +174,7 @@ impl Book {
     #[inline]
     pub fn expire(&mut self, contract: Contract, now: Time, emit: &mut impl FnMut(Update)) {
         let is_due = |order: &&Resting| {
-            order.listing.contract == contract && order.expires.is_some_and(|at| at <= now)
+            order.expires.is_some_and(|at| at <= now) && order.listing.contract == contract
         };
         while let Some(order) = self.orders.iter().find(is_due) {
             self.end(order.listing.id, Ending::Expired, emit);
@@ -207,13 +221,13 @@ impl Book {
 
     /// The stop and the target that wait for `entry`.
     #[inline]
-    pub(crate) fn legs(&self, entry: OrderId) -> [Option<Resting>; 2] {
+    fn legs(&self, entry: OrderId) -> [Option<Resting>; 2] {
         let waiting =
             |id| self.order(id).filter(|leg| entry.is_entry() && leg.listing.held).copied();
         [waiting(entry.stop_leg()), waiting(entry.target_leg())]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, update: Update, emit: &mut impl FnMut(Update)) {
         self.apply(&update);
         emit(update);

@@ -7,7 +7,9 @@
 //! 3. Market and stop orders slip. A limit order never does, and by default must be traded through.
 //! 4. An exit fills no more than is held.
 
-use checkrein_kernel::{Band, Bracket, Ending, Fill, Fills, LimitFill, Listing, OrderKind};
+use checkrein_kernel::{
+    Band, Bracket, Ending, Fill, Fills, LimitFill, Listing, OrderId, OrderKind,
+};
 use checkrein_market::{Bar, Columns, Contract, Instrument, Price, Side, Time};
 
 use crate::{Book, Resting, Update};
@@ -76,17 +78,18 @@ impl Book {
         let mut matcher = Matcher { instrument, fills, candle, mid_bar, entered_on_a_dip: false };
         let mut latest = candle.opens;
         loop {
-            let live = self
-                .orders
-                .iter()
-                .filter(|order| order.listing.contract == contract && !order.listing.held);
-            let hits = live
-                .filter(|order| order.since <= latest)
-                .filter_map(|order| Some((matcher.hit(order)?, order)));
-            let Some(((phase, price), order)) = hits.min_by_key(|((phase, _), _)| *phase) else {
-                return;
-            };
-            let listing = order.listing;
+            let mut first: Option<(Phase, Price, &Listing)> = None;
+            for order @ Resting { listing, since, .. } in &self.orders {
+                if !listing.held
+                    && *since <= latest
+                    && listing.contract == contract
+                    && let Some((phase, price)) = matcher.hit(order)
+                    && first.is_none_or(|(earliest, ..)| phase < earliest)
+                {
+                    first = Some((phase, price, listing));
+                }
+            }
+            let Some((phase, price, &listing)) = first else { return };
             if phase == Phase::Entry {
                 latest = mid_bar;
                 matcher.entered_on_a_dip |= matches!(listing.kind, OrderKind::Limit(_));
@@ -126,8 +129,8 @@ impl Book {
         emit: &mut impl FnMut(Update),
     ) {
         let Listing { id, contract, side, .. } = *listing;
-        let reducible = (self.held(contract) * -side.sign()).clamp(0, listing.size.into()) as u32;
-        let size = if id.is_entry() { listing.size } else { reducible };
+        let reducible = || (self.held(contract) * -side.sign()).clamp(0, listing.size.into());
+        let size = if id.is_entry() { listing.size } else { reducible() as u32 };
         if size > 0 {
             let (at, point_value) = (matcher.candle.opens, matcher.instrument.point_value);
             let fee = matcher.instrument.fee_per_side * size.into();
@@ -137,23 +140,31 @@ impl Book {
         if size < listing.size {
             self.update(Update::Ended { order: id, how: Ending::Cancelled }, emit);
         }
-        for leg in self.legs(id).into_iter().flatten() {
-            let bracket = Bracket { stop: leg.level, target: leg.level };
-            let at = match leg.listing.kind {
-                OrderKind::Stop(_) => bracket.stop_from(price, side),
-                _ => bracket.target_from(price, side),
-            };
-            let kind = at.map_or(leg.listing.kind, |at| leg.listing.kind.at(at));
-            let listing = Listing { kind, held: false, ..leg.listing };
-            self.update(
-                Update::Rested(Resting { listing, since, expires: None, level: None }),
-                emit,
-            );
+        if id.is_entry() {
+            self.wake(id.stop_leg(), price, since, emit);
+            return self.wake(id.target_leg(), price, since, emit);
         }
         let sibling = if id == id.stop_leg() { id.target_leg() } else { id.stop_leg() };
         if id.parent().is_some() && self.order(sibling).is_some() {
             self.update(Update::Ended { order: sibling, how: Ending::Cancelled }, emit);
         }
+    }
+
+    /// Brings a leg to life, if it waits, now that its entry has filled at `fill`.
+    #[inline]
+    fn wake(&mut self, leg: OrderId, fill: Price, since: Time, emit: &mut impl FnMut(Update)) {
+        let Some(&Resting { listing, level, .. }) = self.order(leg).filter(|leg| leg.listing.held)
+        else {
+            return;
+        };
+        let (bracket, entered) = (Bracket { stop: level, target: level }, listing.side.opposite());
+        let at = match listing.kind {
+            OrderKind::Stop(_) => bracket.stop_from(fill, entered),
+            _ => bracket.target_from(fill, entered),
+        };
+        let kind = at.map_or(listing.kind, |at| listing.kind.at(at));
+        let listing = Listing { kind, held: false, ..listing };
+        self.update(Update::Rested(Resting { listing, since, expires: None, level: None }), emit);
     }
 }
 
@@ -161,18 +172,29 @@ impl Matcher<'_> {
     /// When and at what price this bar fills `order`.
     #[inline]
     fn hit(&self, order: &Resting) -> Option<(Phase, Price)> {
-        let Listing { id, side, kind, .. } = order.listing;
-        // Prices are flipped for a sell, so that higher is always worse for the order.
-        let (sign, candle) = (side.sign(), self.candle);
-        let (worst, best) =
-            if side == Side::Buy { (candle.high, candle.low) } else { (candle.low, candle.high) };
-        let (open, worst, best) = (candle.open * sign, worst * sign, best * sign);
+        match order.listing.side {
+            Side::Buy => self.hit_facing(order, self.candle.high, self.candle.low, |price| price),
+            Side::Sell => self.hit_facing(order, self.candle.low, self.candle.high, |price| -price),
+        }
+    }
+
+    /// `flip` turns a sell's prices over, so that higher is always worse for the order.
+    #[inline]
+    fn hit_facing(
+        &self,
+        order: &Resting,
+        worst: Price,
+        best: Price,
+        flip: impl Fn(Price) -> Price,
+    ) -> Option<(Phase, Price)> {
+        let (Listing { id, kind, .. }, candle) = (order.listing, self.candle);
+        let (open, worst, best) = (flip(candle.open), flip(worst), flip(best));
         let on_tick = |price: Price| price.ceil_to(self.instrument.tick);
         let slipped =
             |price: Price| on_tick(price) + self.instrument.tick * self.fills.slippage_ticks.into();
         let from_open = order.since != self.mid_bar;
         let within = |phase| if id.is_entry() { Phase::Entry } else { phase };
-        let (phase, price) = match kind.at(kind.price().unwrap_or_default() * sign) {
+        let (phase, price) = match kind.at(flip(kind.price().unwrap_or_default())) {
             OrderKind::Market => (Phase::Open, slipped(open)),
             OrderKind::Stop(stop) if from_open && open >= stop => (Phase::Open, slipped(open)),
             OrderKind::Stop(stop) if worst >= stop => (within(Phase::Stop), slipped(stop)),
@@ -182,7 +204,7 @@ impl Matcher<'_> {
                     price < limit || (price == limit && self.fills.limit == LimitFill::Touch)
                 };
                 let best =
-                    if !from_open && self.entered_on_a_dip { candle.close * sign } else { best };
+                    if !from_open && self.entered_on_a_dip { flip(candle.close) } else { best };
                 match (from_open && reaches(open), reaches(best)) {
                     (true, _) => (Phase::Open, on_tick(open).min(limit)),
                     (false, true) => (within(Phase::Target), limit),
@@ -190,6 +212,6 @@ impl Matcher<'_> {
                 }
             }
         };
-        Some((phase, price * sign))
+        Some((phase, flip(price)))
     }
 }

@@ -1,13 +1,13 @@
 //! The kernel's state and a paper broker's book, wired together without a ledger between them.
 
 use checkrein_kernel::{
-    Action, Admitted, Answer, Attempt, BrokerFacts, BrokerPosition, Change, Duty, Event, Facts,
-    Mandate, Market, Standing, State, Trade, Verdict, admit, apply, duties, new_day,
+    Action, Answer, Attempt, BrokerFacts, BrokerPosition, Calm, Change, Duty, Event, Facts,
+    Mandate, Market, Refusal, Standing, State, Trade, Verdict, admit, apply, calm, duties, new_day,
 };
 use checkrein_market::{Contract, Kind, Money, Time};
 use checkrein_setups::{Planned, Size, SizedBy};
 use checkrein_signals::Strategy;
-use checkrein_sim::{Book, Update};
+use checkrein_sim::{Book, Rejection, Update};
 
 /// More than any moment can make due.
 const MOST_DUTIES: usize = 10_000;
@@ -43,7 +43,6 @@ impl<'a> Account<'a> {
         self.record(Change::AttemptBegan(Box::new(attempt)));
     }
 
-    #[inline]
     pub(super) fn record(&mut self, change: Change) {
         apply(&mut self.state, &Event { at: self.facts.now, change });
     }
@@ -72,39 +71,46 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// The gate's verdict on an entry of the size that `order_plan` gives, with the journal plan
-    /// that the mandate may ask for. `None` if a policy's budget does not reach one unit.
+    /// Proposes an entry of the size that `order_plan` gives, with the journal plan that the
+    /// mandate may ask for, and sends it. An error holds the codes of the checks that it failed.
     #[inline]
-    pub(super) fn judge(
+    pub(super) fn enter(
         &mut self,
         planned: &Planned,
         strategy: &Strategy,
         market: &Market,
         proven: bool,
-    ) -> Option<Verdict> {
-        if self.mandate.discipline.plan_first.is_some() {
-            self.record(Change::Planned { symbol: market.contract.symbol });
+    ) -> Result<(), Vec<&'static str>> {
+        let (contract, mandate) = (market.contract, self.mandate);
+        if mandate.discipline.plan_first.is_some() {
+            self.record(Change::Planned { symbol: contract.symbol });
         }
-        let (Self { state, facts, mandate, .. }, contract) = (&*self, market.contract);
-        let ask = |size| {
-            admit(state, facts, mandate, &Action::Place(planned.proposal(strategy, contract, size)))
-        };
-        if let Some(most) = Planned::ceiling(strategy, &market.instrument, proven, state, mandate) {
-            let verdict = ask(most);
-            if most <= 1 || matches!(verdict, Verdict::Admitted(_)) {
-                return Some(verdict);
+        let proposal = |size| Action::Place(planned.proposal(strategy, contract, size));
+        if let Some(most) =
+            Planned::ceiling(strategy, &market.instrument, proven, &self.state, mandate)
+        {
+            let done = self.act(&proposal(most));
+            if done.is_ok() || most <= 1 {
+                return done;
             }
         }
-        let Size { units, by } = planned.size(strategy, contract, proven, state, facts, mandate);
-        // Where the limits leave no room, asking for one unit tells which of them is in the way.
-        match (units, by, ask(units.max(1))) {
-            (0, SizedBy::Policy(_), Verdict::Admitted(_)) => None,
-            (.., verdict) => Some(verdict),
+        let Self { state, facts, .. } = self;
+        match planned.size(strategy, contract, proven, state, facts, mandate) {
+            Size { units: 0, by: SizedBy::Policy(_) } => {
+                let verdict = admit(state, facts, mandate, &proposal(1));
+                Err(codes(&verdict).unwrap_or(vec!["policy_budget"]))
+            }
+            // Where the limits leave no room, asking for one unit tells which is in the way.
+            Size { units, .. } => self.act(&proposal(units.max(1))),
         }
     }
 
-    /// Returns whether all of them could be done.
     #[inline]
+    pub(super) fn calm(&self) -> Calm {
+        calm(&self.state, &self.facts, self.mandate)
+    }
+
+    /// Returns whether all of them could be done.
     pub(super) fn do_duties(&mut self) -> bool {
         let mut failed: Vec<Action> = Vec::new();
         for _ in 0..MOST_DUTIES {
@@ -112,7 +118,7 @@ impl<'a> Account<'a> {
                 |duty: &Duty| !matches!(duty, Duty::Act(action) if failed.contains(action));
             match duties(&self.state, &self.facts, self.mandate).into_iter().find(is_new) {
                 Some(Duty::Record(change)) => self.record(change),
-                Some(Duty::Act(action)) if self.act(&action) => {}
+                Some(Duty::Act(action)) if self.act(&action).is_ok() => {}
                 Some(Duty::Act(action)) => failed.push(action),
                 None => return failed.is_empty(),
             }
@@ -120,30 +126,25 @@ impl<'a> Account<'a> {
         false
     }
 
-    /// Returns whether the gate and the broker both took it.
-    fn act(&mut self, action: &Action) -> bool {
-        match admit(&self.state, &self.facts, self.mandate, action) {
-            Verdict::Admitted(admitted) => self.send(&admitted),
-            _ => false,
-        }
-    }
-
-    /// Returns whether the broker took it. Its listing follows at once, and says as much as an
-    /// acceptance would.
-    #[inline]
-    pub(super) fn send(&mut self, admitted: &Admitted) -> bool {
-        self.record(Change::Intended(*admitted.intent()));
-        let Self { state, facts, book, .. } = self;
-        let (at, request) = (facts.now, admitted.request());
-        let order = state.order(request.order());
-        let Some(market) = order.and_then(|order| facts.market(order.contract)) else {
-            return false;
+    /// The broker's listing follows at once, and says as much as an acceptance would.
+    fn act(&mut self, action: &Action) -> Result<(), Vec<&'static str>> {
+        let Self { state, facts, book, mandate, .. } = self;
+        let verdict = admit(state, facts, mandate, action);
+        let Verdict::Admitted(admitted) = &verdict else {
+            return Err(codes(&verdict).unwrap_or_default());
         };
-        let mut hear = |update: Update| _ = apply(state, &Event { at, change: update.into() });
-        let Err(rejection) = book.take(request, |_| *market, at, &mut hear) else { return true };
-        let answer = Answer::Rejected(rejection.to_string());
-        self.record(Change::Answered { order: request.order(), answer });
-        false
+        let (at, request) = (facts.now, admitted.request());
+        apply(state, &Event { at, change: Change::Intended(*admitted.intent()) });
+        let market = state.order(request.order()).and_then(|order| facts.market(order.contract));
+        let taken = match market {
+            Some(market) => book.take(request, |_| *market, at, &mut listener(state, at)),
+            None => Err(Rejection::NotWorking(request.order())),
+        };
+        taken.map_err(|rejection| {
+            let answer = Answer::Rejected(rejection.to_string());
+            self.record(Change::Answered { order: request.order(), answer });
+            vec!["rejected"]
+        })
     }
 
     /// Lends the book with a listener that tells the kernel of each change to it, and that leaves
@@ -154,17 +155,20 @@ impl<'a> Account<'a> {
         closed: &'s mut Option<Trade>,
     ) -> (&'s mut Book, impl FnMut(Update)) {
         let (state, mandate, at) = (&mut self.state, self.mandate, self.facts.now);
-        let listener = move |update: Update| {
-            if let Update::Filled(fill) = &update
-                && let Some(change) = new_day(state, mandate, fill.at)
-            {
-                apply(state, &Event { at, change });
-            }
-            if let Some(trade) = apply(state, &Event { at, change: update.into() }) {
-                *closed = Some(trade);
-            }
-        };
-        (&mut self.book, listener)
+        (
+            &mut self.book,
+            #[inline(always)]
+            move |update: Update| {
+                if let Update::Filled(fill) = &update
+                    && state.day.is_over(fill.at)
+                {
+                    begin_day(state, mandate, fill.at, at);
+                }
+                if let Some(trade) = apply(state, &Event { at, change: update.into() }) {
+                    *closed = Some(trade);
+                }
+            },
+        )
     }
 
     #[inline]
@@ -181,5 +185,31 @@ impl<'a> Account<'a> {
     #[inline]
     pub(super) fn standing(&self) -> Option<Standing> {
         Some(self.state.attempt.as_ref()?.standing)
+    }
+}
+
+#[inline]
+fn listener(state: &mut State, at: Time) -> impl FnMut(Update) {
+    #[inline(always)]
+    move |update| _ = apply(state, &Event { at, change: update.into() })
+}
+
+#[cold]
+fn begin_day(state: &mut State, mandate: &Mandate, of: Time, at: Time) {
+    new_day(state, mandate, of)
+        .into_iter()
+        .for_each(|change| _ = apply(state, &Event { at, change }));
+}
+
+/// `None` if it was admitted.
+#[cold]
+fn codes(verdict: &Verdict) -> Option<Vec<&'static str>> {
+    match verdict {
+        Verdict::Admitted(_) => None,
+        Verdict::Refused(refusals) => Some(refusals.iter().map(Refusal::code).collect()),
+        // The account is armed, so only an entry that would wait for the open gets a ticket.
+        Verdict::NeedsApproval(ticket) => {
+            Some(vec![Refusal::MarketClosed { contract: ticket.proposal.contract }.code()])
+        }
     }
 }

@@ -1,19 +1,19 @@
 //! Each symbol's signals in the order of time, found a block at a time so that few are in memory.
 
-use std::ops::Range;
+use std::{ops::Range, sync::mpsc, thread::Scope};
 
-use checkrein_kernel::Setup;
-use checkrein_market::Time;
+use checkrein_kernel::{Facts, Setup};
+use checkrein_market::{Calendar, Time};
 use checkrein_signals::{Evaluator, Mtf, Signal, Strategy};
 
 use super::{Origin, Tenure};
 use crate::{
     Backtest,
-    frame::{Frame, Timeline},
+    frame::{Frame, Timeline, just_after},
     tape::Tape,
 };
 
-const BLOCK: usize = 4096;
+const BLOCK: usize = 16 * 1024;
 
 /// An evaluator for each timeframe of each tape. They keep every series that they compute.
 #[derive(Debug)]
@@ -43,41 +43,57 @@ impl<'a> Charts<'a> {
         charts.iter().find(|(frame, _)| frame.bars.timeframe() == strategy.timeframe)
     }
 
-    pub(super) fn candidates(
+    /// With a `scope`, the search for signals runs ahead of the trading on a thread of its own.
+    pub(super) fn candidates<'s>(
         &'a self,
         index: usize,
         tenures: &'a [Tenure<'a>],
         shared: &'a Self,
-    ) -> Candidates<'a> {
-        let stream = |(place, Tenure { strategy, during }): (usize, &'a Tenure<'a>)| {
-            let tape = self.backtest.tapes.get(index)?;
+        scope: Option<&'s Scope<'s, '_>>,
+    ) -> Candidates<'s>
+    where
+        'a: 's,
+    {
+        let stream = |(place, tenure): (usize, &'a Tenure<'a>)| {
+            let (Tenure { strategy, during }, tape) = (tenure, self.backtest.tapes.get(index)?);
             let (frame, evaluator) = self.get(index, strategy)?;
-            let line = frame.timeline();
-            let first = line.opened_before(during.start, 0).saturating_sub(1);
             let votes =
                 shared.get(index, strategy).filter(|_| self.backtest.is_opposable(strategy));
-            let mut stream = Stream {
+            let last_call = tape.finest.timeline().opens(tape.finest.bars.len().checked_sub(1)?);
+            let search = Search {
                 strategy,
-                during: during.clone(),
-                setup: checkrein_setups::setup(strategy, &tape.instrument),
-                origin: Origin { tape: index as u32, tenure: place as u32, row: 0 },
-                tape,
+                during: during.start..during.end.min(just_after(last_call)),
+                calendar: tape.instrument.calendar,
                 evaluator,
                 opposition: votes.map(|(_, evaluator)| (evaluator, self.backtest)),
-                line,
-                last_call: tape.finest.timeline().opens(tape.finest.bars.len().checked_sub(1)?),
-                rows: first..line.opened_before(during.end, first),
-                signals: Vec::new(),
-                opposed: Vec::new(),
+                line: frame.timeline(),
+            };
+            let mut stream = Stream {
+                setup: checkrein_setups::setup(strategy, &tape.instrument),
+                origin: Origin { tape: index as u32, tenure: place as u32, row: 0 },
+                blocks: match scope {
+                    Some(scope) => Box::new(ahead(scope, search.blocks())),
+                    None => Box::new(search.blocks()),
+                },
+                block: Vec::new(),
                 index: 0,
                 next_at: Time::MIN,
             };
-            stream.find_next();
+            stream.move_to(0);
             Some(stream)
         };
         let streams: Vec<_> = tenures.iter().enumerate().filter_map(stream).collect();
         Candidates { next_at: earliest(&streams), streams }
     }
+}
+
+fn ahead<'s, T: Send + 's>(
+    scope: &'s Scope<'s, '_>,
+    mut items: impl Iterator<Item = T> + Send + 's,
+) -> impl Iterator<Item = T> {
+    let (sender, receiver) = mpsc::channel();
+    scope.spawn(move || items.try_for_each(|item| sender.send(item)).is_ok());
+    receiver.into_iter()
 }
 
 impl Backtest<'_> {
@@ -97,14 +113,12 @@ impl Backtest<'_> {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Candidate {
-    pub(super) origin: Origin,
     pub(super) signal: Signal,
     pub(super) close: f64,
     pub(super) closed_at: Time,
     pub(super) opposed: bool,
-    /// At least this many of the tape's finest bars have closed.
-    pub(super) closed_rows: usize,
-    stream: usize,
+    /// When it can be acted on.
+    at: Time,
 }
 
 pub(super) struct Candidates<'a> {
@@ -115,99 +129,105 @@ pub(super) struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
-    /// The preferred candidate for `now`, if there is one. All others up to now are passed over.
+    /// The preferred candidate for `now`, if there is one, with its setup put in `facts`. All
+    /// others up to now are passed over.
     #[inline]
-    pub(super) fn take(&mut self, now: Time) -> Option<Candidate> {
+    pub(super) fn take(&mut self, now: Time, facts: &mut Facts) -> Option<(Candidate, Origin)> {
         let mut taken = None;
-        for (index, stream) in self.streams.iter_mut().enumerate() {
+        for stream in &mut self.streams {
             while stream.next_at <= now {
-                if stream.next_at == now && taken.is_none() {
-                    taken = stream.candidate(index);
+                if stream.next_at == now
+                    && taken.is_none()
+                    && let Some(&found) = stream.block.get(stream.index)
+                {
+                    let setup = facts.setup.insert(stream.setup);
+                    checkrein_setups::fired(
+                        setup,
+                        found.signal.side,
+                        found.closed_at,
+                        found.opposed,
+                    );
+                    taken = Some((found, Origin { row: found.signal.row as u32, ..stream.origin }));
                 }
-                stream.index += 1;
-                stream.find_next();
+                stream.move_to(stream.index + 1);
             }
         }
         self.next_at = earliest(&self.streams);
         taken
     }
-
-    #[inline]
-    pub(super) fn setup(&self, candidate: &Candidate) -> Option<Setup> {
-        Some(self.streams.get(candidate.stream)?.setup)
-    }
 }
 
 #[inline]
 fn earliest(streams: &[Stream]) -> Time {
-    streams.iter().map(|stream| stream.next_at).min().unwrap_or(Time::MAX)
+    streams.iter().fold(Time::MAX, |earliest, stream| earliest.min(stream.next_at))
 }
 
-/// One strategy's signals on one tape.
+/// One strategy's candidates on one tape.
 struct Stream<'a> {
-    strategy: &'a Strategy,
-    during: Range<Time>,
     setup: Setup,
     origin: Origin,
-    tape: &'a Tape,
-    evaluator: &'a Evaluator<'a>,
-    opposition: Option<(&'a Evaluator<'a>, &'a Backtest<'a>)>,
-    line: Timeline<'a>,
-    /// The last time at which an order still has a bar to fill on.
-    last_call: Time,
-    /// Those still to be searched.
-    rows: Range<usize>,
-    signals: Vec<Signal>,
-    opposed: Vec<bool>,
+    /// None is empty.
+    blocks: Box<dyn Iterator<Item = Vec<Candidate>> + 'a>,
+    block: Vec<Candidate>,
     index: usize,
     next_at: Time,
 }
 
 impl Stream<'_> {
-    /// Moves on from `index` to the first signal within the tenure.
     #[inline]
-    fn find_next(&mut self) {
-        loop {
-            let Some(signal) = self.signals.get(self.index) else {
-                if self.rows.is_empty() {
-                    return self.next_at = Time::MAX;
-                }
-                self.search();
-                continue;
-            };
-            self.next_at = self.line.closes(signal.row);
-            // A daily bar closes with its market, so it is acted on at the next open.
-            if !self.strategy.timeframe.is_intraday() {
-                let session = self.tape.instrument.calendar.session_from(self.next_at);
-                self.next_at = session.map_or(Time::MAX, |session| session.open.max(self.next_at));
-            }
-            if self.during.contains(&self.next_at) && self.next_at <= self.last_call {
-                return;
-            }
-            self.index += 1;
+    fn move_to(&mut self, index: usize) {
+        self.index = index;
+        if index >= self.block.len() {
+            (self.block, self.index) = (self.blocks.next().unwrap_or_default(), 0);
         }
+        self.next_at = self.block.get(self.index).map_or(Time::MAX, |candidate| candidate.at);
+    }
+}
+
+struct Search<'a> {
+    strategy: &'a Strategy,
+    /// It ends when an order would have no bar left to fill on.
+    during: Range<Time>,
+    calendar: Calendar,
+    evaluator: &'a Evaluator<'a>,
+    opposition: Option<(&'a Evaluator<'a>, &'a Backtest<'a>)>,
+    line: Timeline<'a>,
+}
+
+impl<'a> Search<'a> {
+    fn blocks(self) -> impl Iterator<Item = Vec<Candidate>> + Send + 'a {
+        let first = self.line.opened_before(self.during.start, 0).saturating_sub(1);
+        let end = self.line.opened_before(self.during.end, first);
+        let starts = (first..end).step_by(BLOCK);
+        starts
+            .map(move |start| self.block(start..end.min(start + BLOCK)))
+            .filter(|all| !all.is_empty())
     }
 
-    fn search(&mut self) {
-        let block = self.rows.start..self.rows.end.min(self.rows.start + BLOCK);
-        (self.rows.start, self.index) = (block.end, 0);
-        self.signals = self.evaluator.signals_in(self.strategy, block);
-        if let Some((evaluator, backtest)) = self.opposition {
-            self.opposed = evaluator.opposed(self.strategy, &self.signals, backtest.voters());
+    fn block(&self, rows: Range<usize>) -> Vec<Candidate> {
+        let signals = self.evaluator.signals_in(self.strategy, rows);
+        let opposed = self.opposition.map_or(Vec::new(), |(evaluator, backtest)| {
+            evaluator.opposed(self.strategy, &signals, backtest.voters())
+        });
+        let mut block = Vec::with_capacity(signals.len());
+        for (index, signal) in signals.into_iter().enumerate() {
+            let closed_at = self.line.closes(signal.row);
+            let (at, opposed) = (self.actionable(closed_at), opposed.get(index) == Some(&true));
+            let close =
+                self.evaluator.bars().close.get(signal.row).filter(|_| self.during.contains(&at));
+            if let Some(&close) = close {
+                block.push(Candidate { signal, close, closed_at, opposed, at });
+            }
         }
+        block
     }
 
+    /// A daily bar closes with its market, so it is acted on at the next open.
     #[inline]
-    fn candidate(&self, stream: usize) -> Option<Candidate> {
-        let signal = *self.signals.get(self.index)?;
-        Some(Candidate {
-            origin: Origin { row: signal.row as u32, ..self.origin },
-            signal,
-            close: *self.evaluator.bars().close.get(signal.row)?,
-            closed_at: self.line.closes(signal.row),
-            opposed: self.opposed.get(self.index) == Some(&true),
-            closed_rows: signal.row + 1,
-            stream,
-        })
+    fn actionable(&self, closed_at: Time) -> Time {
+        if self.strategy.timeframe.is_intraday() {
+            return closed_at;
+        }
+        self.calendar.session_from(closed_at).map_or(Time::MAX, |next| next.open.max(closed_at))
     }
 }

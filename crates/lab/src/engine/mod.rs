@@ -8,9 +8,9 @@ mod account;
 mod candidates;
 mod seat;
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, thread};
 
-use checkrein_kernel::{Attempt, Band, ExitReason, Refusal, Standing, Verdict, calm};
+use checkrein_kernel::{Attempt, Calm, ExitReason, Standing};
 use checkrein_market::{Money, Side, Time};
 use checkrein_setups::Planned;
 use checkrein_signals::Strategy;
@@ -18,6 +18,9 @@ use checkrein_signals::Strategy;
 pub(crate) use self::candidates::Charts;
 use self::{account::Account, candidates::Candidate, seat::Seat};
 use crate::{Backtest, frame::just_after};
+
+/// That search for signals, one for each strategy and symbol.
+const MOST_THREADS: usize = 16;
 
 /// A strategy, and when its signals are taken.
 #[derive(Debug, Clone)]
@@ -77,6 +80,24 @@ pub(crate) struct Run {
     pub(crate) standing: Option<Standing>,
 }
 
+/// How one run differs from the others of its backtest.
+pub(crate) struct Course<'a> {
+    pub(crate) tenures: &'a [Tenure<'a>],
+    /// Where its signals come from, and where those that oppose them do.
+    pub(crate) charts: &'a Charts<'a>,
+    pub(crate) shared: &'a Charts<'a>,
+    /// The run ends when this is decided, or else at this time.
+    pub(crate) attempt: Option<(Attempt, Time)>,
+    /// Whether no other run is using the other cores.
+    pub(crate) is_alone: bool,
+}
+
+impl<'a> Course<'a> {
+    pub(crate) fn new(tenures: &'a [Tenure<'a>], charts: &'a Charts<'a>) -> Self {
+        Self { tenures, charts, shared: charts, attempt: None, is_alone: false }
+    }
+}
+
 struct Engine<'a> {
     account: Account<'a>,
     seats: Vec<Seat<'a>>,
@@ -85,86 +106,73 @@ struct Engine<'a> {
     tallies: Vec<(u32, Money)>,
     /// For each tenure, its place among the tallies.
     tally_of: Vec<usize>,
-    /// Whether a duty is due that could not be done.
-    is_stuck: bool,
+    /// As of the last change to the account. `None` if no bar may be skipped.
+    calm: Option<Calm>,
     every_bar: bool,
     run: Run,
 }
 
 impl Backtest<'_> {
-    /// Takes signals from `charts`, and those that oppose them from `shared`. With an attempt, the
-    /// run ends when that is decided, or else at the time given.
-    pub(crate) fn run<'a>(
-        &'a self,
-        charts: &'a Charts<'a>,
-        shared: &'a Charts<'a>,
-        tenures: &'a [Tenure<'a>],
-        attempt: Option<(Attempt, Time)>,
-    ) -> Run {
-        let mut engine = Engine::new(self, charts, shared, tenures);
-        let end = attempt.as_ref().map_or(Time::MAX, |&(_, end)| end);
-        if let Some((attempt, _)) = attempt {
-            engine.account.begin(attempt);
-        }
-        while !engine.account.is_decided() {
-            let now = engine.next_moment();
-            if now >= end {
-                break;
-            }
-            engine.visit(now);
-        }
-        if end < Time::MAX && !engine.account.is_decided() {
-            engine.visit(end);
-        }
-        let open = engine.seats.iter().filter_map(|seat| seat.open_gain(&engine.account)).collect();
-        let standing = engine.account.standing();
-        Run { open, standing, ..engine.run }
+    pub(crate) fn run<'a>(&'a self, course: Course<'a>) -> Run {
+        let Course { tenures, charts, shared, attempt, is_alone } = course;
+        let traded = || self.tapes.iter().enumerate().filter(|(_, tape)| tape.traded);
+        let is_threaded = is_alone && traded().count() * tenures.len() <= MOST_THREADS;
+        thread::scope(|scope| {
+            let scope = is_threaded.then_some(scope);
+            let seat =
+                |(index, tape)| Seat::new(tape, charts.candidates(index, tenures, shared, scope));
+            Engine::new(self, traded().map(seat).collect(), tenures).run(attempt)
+        })
     }
 }
 
 impl<'a> Engine<'a> {
-    fn new(
-        backtest: &'a Backtest<'a>,
-        charts: &'a Charts<'a>,
-        shared: &'a Charts<'a>,
-        tenures: &'a [Tenure<'a>],
-    ) -> Self {
-        let seat = |(index, tape)| Seat::new(tape, charts.candidates(index, tenures, shared));
-        let traded = backtest.tapes.iter().enumerate().filter(|(_, tape)| tape.traded);
+    fn new(backtest: &'a Backtest<'a>, seats: Vec<Seat<'a>>, tenures: &'a [Tenure<'a>]) -> Self {
         let first_of = |tenure: &Tenure| {
             tenures.iter().take_while(|other| other.strategy.name != tenure.strategy.name).count()
         };
         Self {
             account: Account::new(&backtest.spec.mandate, backtest.balance()),
-            seats: traded.map(seat).collect(),
+            seats,
             tenures,
             tallies: vec![(0, Money::ZERO); tenures.len()],
             tally_of: tenures.iter().map(first_of).collect(),
-            is_stuck: false,
+            calm: None,
             every_bar: backtest.spec.every_bar,
             run: Run::default(),
         }
     }
 
-    /// When something can next happen. [`Time::MAX`] once nothing can.
-    fn next_moment(&mut self) -> Time {
-        let Account { state, facts, mandate, book, .. } = &self.account;
-        let free = self.seats.iter().filter(|seat| !seat.is_busy);
-        let mut next = free.map(|seat| seat.candidates.next_at).min().unwrap_or(Time::MAX);
-        if !state.has_exposure() {
-            return next;
+    fn run(mut self, attempt: Option<(Attempt, Time)>) -> Run {
+        let end = attempt.as_ref().map_or(Time::MAX, |&(_, end)| end);
+        if let Some((attempt, _)) = attempt {
+            self.account.begin(attempt);
         }
-        let (soon, mut quiet) = (just_after(facts.now), None);
-        let mut until = if self.every_bar || self.is_stuck { soon } else { Time::MAX };
-        for seat in self.seats.iter_mut().filter(|seat| seat.is_busy) {
-            let (band, expires) = book.calm(seat.market.contract);
-            if band == Band::NONE || until == soon {
-                until = soon;
-                break;
+        while !self.account.is_decided() && self.account.facts.now < end {
+            match self.next_moment().min(end) {
+                Time::MAX => break,
+                now => self.visit(now),
             }
-            let calm = quiet.get_or_insert_with(|| calm(state, facts, mandate));
-            seat.band = band.and(calm.band(state, facts, seat.market.contract));
-            until = until.min(calm.until).min(expires).min(seat.wakes_at()).max(soon);
+        }
+        let open = self.seats.iter().filter_map(|seat| seat.open_gain(&self.account)).collect();
+        Run { open, standing: self.account.standing(), ..self.run }
+    }
+
+    /// When something can next happen. [`Time::MAX`] once nothing can.
+    #[inline]
+    fn next_moment(&mut self) -> Time {
+        let Account { state, facts, book, .. } = &self.account;
+        let (soon, mut next, mut until) = (just_after(facts.now), Time::MAX, Time::MAX);
+        for seat in &mut self.seats {
+            match &self.calm {
+                _ if !seat.is_busy => next = next.min(seat.candidates.next_at),
+                None => until = soon,
+                Some(calm) => {
+                    let (band, expires) = book.calm(seat.market.contract);
+                    seat.band = band.and(calm.band(state, facts, seat.market.contract));
+                    until = until.min(calm.until).min(expires).min(seat.wakes_at()).max(soon);
+                }
+            }
         }
         if until > soon {
             for seat in self.seats.iter_mut().filter(|seat| seat.is_busy) {
@@ -177,23 +185,14 @@ impl<'a> Engine<'a> {
         next
     }
 
+    #[inline]
     fn visit(&mut self, now: Time) {
         self.account.facts.now = now;
         self.account.facts.markets.clear();
-        for seat in self.seats.iter_mut().filter(|seat| seat.is_busy) {
-            if let Some(trade) = seat.catch_up(&mut self.account) {
-                let closed = seat.closed(&trade);
-                let place = self.tally_of.get(closed.origin.tenure as usize);
-                if let Some((trades, net)) = place.and_then(|&at| self.tallies.get_mut(at)) {
-                    (*trades, *net) = (*trades + 1, *net + trade.net());
-                }
-                self.run.trades.push(closed);
-                self.account.review();
-            }
-            self.account.facts.markets.push(seat.market);
+        let is_still = self.calm.as_ref().is_some_and(|calm| now < calm.until);
+        if self.account.state.has_exposure() || !is_still {
+            self.catch_up();
         }
-        self.account.read_broker();
-        self.is_stuck = !self.account.do_duties();
         for index in 0..self.seats.len() {
             let Some(seat) = self.seats.get_mut(index) else { break };
             let was_busy = seat.is_busy;
@@ -201,54 +200,74 @@ impl<'a> Engine<'a> {
             if seat.is_busy || seat.candidates.next_at > now {
                 continue;
             }
-            let Some(candidate) = seat.candidates.take(now) else { continue };
-            if !was_busy {
-                seat.look(now, candidate.closed_rows, false);
-                self.account.facts.markets.push(seat.market);
+            if let Some((candidate, origin)) = seat.candidates.take(now, &mut self.account.facts) {
+                if !was_busy {
+                    seat.look(now, candidate.signal.row + 1);
+                    self.account.facts.markets.push(seat.market);
+                }
+                self.propose(index, &candidate, origin);
             }
-            self.propose(index, &candidate);
         }
     }
 
-    fn propose(&mut self, index: usize, candidate: &Candidate) {
-        let tenure = candidate.origin.tenure as usize;
+    #[inline]
+    fn catch_up(&mut self) {
+        for seat in self.seats.iter_mut().filter(|seat| seat.is_busy) {
+            if let Some(closed) = seat.catch_up(&mut self.account) {
+                let place = self.tally_of.get(closed.origin.tenure as usize);
+                if let Some((trades, net)) = place.and_then(|&at| self.tallies.get_mut(at)) {
+                    (*trades, *net) = (*trades + 1, *net + closed.net());
+                }
+                self.run.trades.push(closed);
+                self.account.review();
+            }
+            self.account.facts.markets.push(seat.market);
+        }
+        self.account.read_broker();
+        self.settle();
+    }
+
+    /// Carries out the duties, and finds how long no more can fall due.
+    #[inline]
+    fn settle(&mut self) {
+        self.calm = Some(self.account.calm());
+        if self.every_bar || !self.calm.as_ref().is_some_and(|calm| calm.is_certain) {
+            let is_done = self.account.do_duties();
+            self.calm = (is_done && !self.every_bar).then(|| self.account.calm());
+        }
+    }
+
+    #[inline]
+    fn propose(&mut self, index: usize, candidate: &Candidate, origin: Origin) {
+        let tenure = origin.tenure as usize;
         let (Some(seat), Some(Tenure { strategy, .. })) =
             (self.seats.get_mut(index), self.tenures.get(tenure))
         else {
             return;
         };
-        let Candidate { signal, close, closed_at, opposed, .. } = *candidate;
-        let Some(planned) = Planned::new(&seat.market.instrument, &signal, close) else {
-            return self.run.refuse(["stop_too_far"]);
+        let Some(planned) =
+            Planned::new(&seat.market.instrument, &candidate.signal, candidate.close)
+        else {
+            return self.run.refuse(vec!["stop_too_far"]);
         };
         let tally = self.tally_of.get(tenure).and_then(|&place| self.tallies.get(place));
         let proven = tally.is_some_and(|&(trades, net)| Planned::is_proven(trades, net));
-        self.account.facts.setup = seat.candidates.setup(candidate);
-        if let Some(setup) = &mut self.account.facts.setup {
-            checkrein_setups::fired(setup, signal.side, closed_at, opposed);
+        if let Err(codes) = self.account.enter(&planned, strategy, &seat.market, proven) {
+            return self.run.refuse(codes);
         }
-        match self.account.judge(&planned, strategy, &seat.market, proven) {
-            Some(Verdict::Admitted(admitted)) => {
-                self.account.send(&admitted);
-                seat.entered(candidate.origin, strategy.timeframe, self.account.facts.now);
-                self.run.admitted += 1;
-                self.is_stuck = !self.account.do_duties();
-                seat.is_busy = self.account.has_exposure_in(seat.market.contract);
-            }
-            Some(Verdict::Refused(refusals)) => self.run.refuse(refusals.iter().map(Refusal::code)),
-            // The account is armed, so only an entry that would wait for the open gets a ticket.
-            Some(Verdict::NeedsApproval(ticket)) => {
-                let contract = ticket.proposal.contract;
-                self.run.refuse([Refusal::MarketClosed { contract }.code()]);
-            }
-            None => self.run.refuse(["policy_budget"]),
+        seat.entered(origin, strategy.timeframe, self.account.facts.now);
+        self.run.admitted += 1;
+        // The gate admits no entry that a duty would cancel at once, so only the next bar matters.
+        self.calm = None;
+        if self.every_bar {
+            self.account.do_duties();
         }
     }
 }
 
 impl Run {
     #[cold]
-    fn refuse(&mut self, codes: impl IntoIterator<Item = &'static str>) {
+    fn refuse(&mut self, codes: Vec<&'static str>) {
         self.refused += 1;
         codes.into_iter().for_each(|code| *self.refusals.entry(code).or_default() += 1);
     }

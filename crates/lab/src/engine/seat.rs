@@ -12,6 +12,8 @@ use crate::{
 
 /// Bars searched for a price before the time is looked at again.
 const STRIDE: usize = 128;
+/// Bars brought into the cache at a time.
+const PRELOAD: usize = 512;
 
 pub(super) struct Seat<'a> {
     tape: &'a Tape,
@@ -24,12 +26,12 @@ pub(super) struct Seat<'a> {
     /// How many bars had closed at the last look, and a guess at how many will have at the next.
     closed: usize,
     guess: usize,
+    preloaded: usize,
     /// Whether anything is held or working. The fields below mean something only then.
     pub(super) is_busy: bool,
     pub(super) band: Band,
     origin: Origin,
     entry_row: usize,
-    exit_row: usize,
     next_break: Time,
     timeframe: Timeframe,
     /// For a position whose exit rules read its strategy's bars, those and the next to close.
@@ -47,11 +49,11 @@ impl<'a> Seat<'a> {
             market_lasts: Time::MIN,
             closed: 0,
             guess: 0,
+            preloaded: 0,
             is_busy: false,
             band: Band::NONE,
             origin: Origin::default(),
             entry_row: 0,
-            exit_row: 0,
             next_break: Time::MAX,
             timeframe: tape.finest.bars.timeframe(),
             reading: None,
@@ -102,7 +104,7 @@ impl<'a> Seat<'a> {
     /// Trades the last bar to have closed, the others having been calm, and settles a roll.
     /// Returns the trade that this closed.
     #[inline]
-    pub(super) fn catch_up(&mut self, account: &mut Account) -> Option<Trade> {
+    pub(super) fn catch_up(&mut self, account: &mut Account) -> Option<Closed> {
         let (now, fills, mut trade) = (account.facts.now, account.mandate.fills, None);
         let (contract, instrument, seen) =
             (self.market.contract, &self.tape.instrument, self.closed);
@@ -120,16 +122,31 @@ impl<'a> Seat<'a> {
             book.settle(contract, instrument, self.next_break, || self.last_price(), &mut hear);
         }
         drop(hear);
-        self.exit_row = self.closed.saturating_sub(1);
-        self.look(now, self.closed, !rolls);
+        let closed = trade.as_ref().map(|trade| self.record_of(trade));
+        if rolls {
+            self.seek(now, 0);
+        }
+        self.read_market(now, !rolls);
         self.read_progress(account);
-        trade
+        closed
     }
 
     /// Brings the market up to `now`. `guess` is how many bars are thought to have closed.
     #[inline]
-    pub(super) fn look(&mut self, now: Time, guess: usize, keeps_contract: bool) {
+    pub(super) fn look(&mut self, now: Time, guess: usize) {
         self.seek(now, guess);
+        // Only where trades come close together is the next one likely to be in these bars.
+        if self.closed + STRIDE > self.preloaded {
+            let end =
+                self.closed + if self.closed < self.preloaded + PRELOAD { PRELOAD } else { 0 };
+            self.tape.preload(self.preloaded.max(self.closed)..end);
+            self.preloaded = end;
+        }
+        self.read_market(now, false);
+    }
+
+    #[inline]
+    fn read_market(&mut self, now: Time, keeps_contract: bool) {
         if now >= self.market_lasts {
             self.turn_day(now, keeps_contract);
         }
@@ -205,9 +222,9 @@ impl<'a> Seat<'a> {
         }
     }
 
-    /// The record of `trade`, which the last [`catch_up`](Self::catch_up) closed.
+    /// For a trade that the last bar to have closed ended.
     #[inline]
-    pub(super) fn closed(&self, trade: &Trade) -> Closed {
+    fn record_of(&self, trade: &Trade) -> Closed {
         let reason = trade.exit.map_or(ExitReason::Outside, |(_, reason)| reason);
         // The broker settles a roll, so the kernel charges its fee to the account and not the trade.
         let settled = if reason == ExitReason::Outside { trade.size } else { 0 };
@@ -217,7 +234,7 @@ impl<'a> Seat<'a> {
             reason,
             size: trade.size,
             entry_row: self.entry_row as u32,
-            exit_row: self.exit_row as u32,
+            exit_row: self.closed.saturating_sub(1) as u32,
             entry_value: trade.entry_value,
             exit_value: trade.exit_value,
             risk: trade.planned_risk,

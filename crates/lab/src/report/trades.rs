@@ -110,13 +110,16 @@ impl Backtest<'_> {
     fn excursions(&self, trade: &Closed) -> Option<[f64; 2]> {
         let tape = self.tapes.get(trade.origin.tape as usize)?;
         let (bars, rows) = (&tape.finest.bars, trade.entry_row as usize..trade.exit_row as usize);
-        let value = |prices: &[f64], pick: fn(f64, f64) -> f64| {
-            let extreme = Price::from_f64(prices.get(rows.clone())?.iter().copied().reduce(pick)?)?;
-            Some(tape.instrument.point_value.value(extreme, trade.size.into()))
+        let ranges = bars.high.get(rows.clone())?.iter().zip(bars.low.get(rows)?);
+        let (high, low) = ranges.fold((f64::MIN, f64::MAX), |(top, bottom), (&high, &low)| {
+            (if high > top { high } else { top }, if low < bottom { low } else { bottom })
+        });
+        let value = |extreme: f64| {
+            Some(tape.instrument.point_value.value(Price::from_f64(extreme)?, trade.size.into()))
         };
         let ends = [trade.entry_value, trade.exit_value];
-        let above = value(&bars.high, f64::max).into_iter().chain(ends).max()? - trade.entry_value;
-        let below = trade.entry_value - value(&bars.low, f64::min).into_iter().chain(ends).min()?;
+        let above = value(high).into_iter().chain(ends).max()? - trade.entry_value;
+        let below = trade.entry_value - value(low).into_iter().chain(ends).min()?;
         let both = if trade.side == Side::Buy { [below, above] } else { [above, below] };
         Some(both.map(|amount| trade.in_r(amount)))
     }
@@ -143,8 +146,7 @@ impl Backtest<'_> {
             let start = bars.time.partition_point(|&time| time < day_before);
             let window = bars.slice(start..last.1 + 1);
             let rows = signals.iter().map(|&(_, row)| row - start);
-            let found = Evaluator::new(&window, &tape.instrument).regimes(rows);
-            let tags = found.into_iter().map(|regime| regime.map(|regime| regime.primary));
+            let tags = Evaluator::new(&window, &tape.instrument).primary_regimes(rows);
             Some(signals.iter().map(|signal| signal.0).zip(tags).collect::<Vec<_>>())
         };
         let mut regimes = vec![None; trades.len()];

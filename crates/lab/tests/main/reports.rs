@@ -68,10 +68,9 @@ fn every_split_adds_up_and_each_regime_is_the_one_that_a_scan_gives() {
         assert!((sum("net_pnl") - report.net_pnl.to_f64()).abs() < 1e-6, "{name}");
     }
     let signals = report.rows().map(|row| bars.time.binary_search(&row.entry_time).unwrap() - 1);
-    let scanned = Evaluator::new(&bars, &case.inputs[0].instrument).regimes(signals);
-    assert!(
-        report.rows().zip(scanned).all(|(row, regime)| row.regime == regime.map(|one| one.primary))
-    );
+    let evaluator = Evaluator::new(&bars, &case.inputs[0].instrument);
+    let scanned = signals.map(|row| Some(evaluator.regime(row)?.primary));
+    assert!(report.rows().map(|row| row.regime).eq(scanned));
 }
 
 #[test]

@@ -194,12 +194,16 @@ fn a_sweep_overrides_parameters_in_rules_and_settings() {
 fn signals_are_opposed_exactly_where_a_scan_lists_others_against_them() {
     let (bars, library) = (walk(&mnq(), "3m", "2025-01-05T23:00:00Z", 1500, 4), Library::bundled());
     let (evaluator, mut seen) = (Evaluator::new(&bars, &mnq()), [0; 2]);
+    let fades = "---\nname: fade\ndescription: Sells each bar that closes above its open.\n\
+                 instruments: [MNQ]\ntimeframe: 3m\nmtf: reversal\n\
+                 rules: {short: [close > open]}\nrisk: {stop: 5}\n---";
+    let fades = Strategy::parse(fades, "fade").unwrap();
+    let voters = || library.valid().chain([&fades]);
     for strategy in ["keltner", "prop_portfolio"].map(|name| library.get(name).unwrap().unwrap()) {
         let signals = evaluator.signals(strategy);
-        for (signal, opposed) in
-            signals.iter().zip(evaluator.opposed(strategy, &signals, library.valid()))
+        for (signal, opposed) in signals.iter().zip(evaluator.opposed(strategy, &signals, voters()))
         {
-            let scan = evaluator.scan_at(signal.row, library.valid()).unwrap();
+            let scan = evaluator.scan_at(signal.row, voters()).unwrap();
             assert_eq!(opposed, !scan.verdict(strategy.name).unwrap().against.is_empty());
             seen[usize::from(opposed)] += 1;
         }
