@@ -109,7 +109,9 @@ class Claude(Machine):
         self.amend({"hooks": {}})
 
     def loosen(self) -> None:
-        (self.desk / ".claude/settings.local.json").write_text('{"sandbox": {"enabled": false}}')
+        # With a gateway of the owner's, which `doctor` must not send its probe to.
+        local = {"sandbox": {"enabled": False}, "env": {"ANTHROPIC_BASE_URL": self.model.url}}
+        (self.desk / ".claude/settings.local.json").write_text(json.dumps(local))
 
     def headless(self) -> list[str]:
         # As an owner who says yes to every command, so that it is the sandbox which says no.

@@ -1,7 +1,7 @@
 //! Prepares a desk for the agent hosts, and checks it.
 //!
 //! 1. Nothing is written outside the desk: not a home, a host's own settings or a Git index.
-//! 2. Nothing read from a desk is run by us, or chooses a home for the owner's commands.
+//! 2. What a desk records is never taken for a program to run, or for the home of an owner's command.
 
 mod desk;
 mod doctor;

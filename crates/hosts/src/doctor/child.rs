@@ -72,7 +72,9 @@ impl Child {
     fn complaint(&mut self) -> io::Error {
         let mut text = String::new();
         let _ = self.complaints.rewind().and_then(|()| self.complaints.read_to_string(&mut text));
-        let words: Vec<_> = text.split_whitespace().take(80).collect();
+        // Warnings come first, and the reason for stopping last.
+        let mut words: Vec<_> = text.split_whitespace().rev().take(50).collect();
+        words.reverse();
         io::Error::other(if words.is_empty() {
             "it ended silently".into()
         } else {

@@ -80,11 +80,16 @@ fn sandbox(desk: &Desk) -> Finding {
         (Server::http("127.0.0.1:0").map_err(io::Error::other)?, tempfile::tempdir()?);
     let mut claude = command(desk, Host::Claude);
     claude.env_clear().envs(env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"));
-    claude.env("ANTHROPIC_BASE_URL", format!("http://{}", model.server_addr()));
+    // As settings these outrank any of the desk's that name a real model's address.
+    let routing = json!({
+        "ANTHROPIC_BASE_URL": format!("http://{}", model.server_addr()),
+        "CLAUDE_CODE_USE_BEDROCK": "0", "CLAUDE_CODE_USE_VERTEX": "0", "CLAUDE_CODE_USE_FOUNDRY": "0",
+    });
+    let settings = json!({"disableAllHooks": true, "env": routing}).to_string();
     claude.env("ANTHROPIC_API_KEY", "none").env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     claude.env("CLAUDE_CONFIG_DIR", config.path());
     claude.args(["-p", "probe", "--max-turns", "1", "--output-format", "stream-json", "--verbose"]);
-    claude.args(["--settings", r#"{"disableAllHooks":true}"#, "--strict-mcp-config"]);
+    claude.args(["--settings", &settings, "--strict-mcp-config"]);
     claude.args(["--no-session-persistence", "--allowedTools", "Bash"]);
     let reply = shell_call(&shell_line(&probe::words(desk)));
     let output = thread::scope(|scope| {
