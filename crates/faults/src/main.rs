@@ -12,7 +12,7 @@ use checkrein_faults::{Tally, run, story, write_history};
 use checkrein_store::{FileSystem, Home};
 
 const USAGE: &str = "usage:
-  checkrein-faults run COUNT [FIRST_SEED]    play COUNT schedules, and stop at a broken promise
+  checkrein-faults run COUNT [FIRST_SEED]    play COUNT schedules, and tell the first that fails
   checkrein-faults story SEED                tell all that happens under one seed
   checkrein-faults history HOME RECORDS      give the paper account sim a long ledger";
 
@@ -46,22 +46,19 @@ fn dispatch(arguments: &[&str]) -> Result<(), Box<dyn Error>> {
 }
 
 fn run_long(first: u64, count: u64) -> Result<(), Box<dyn Error>> {
-    let (mut tally, end) = (Tally::default(), first.saturating_add(count));
+    let (mut tally, mut failed, end) = (Tally::default(), 0, first.saturating_add(count));
     for from in (first..end).step_by(BATCH as usize) {
         let until = end.min(from.saturating_add(BATCH));
         let (more, failures) = run(from..until);
-        tally = tally.plus(&more);
-        if let Some(failure) = failures.first() {
+        if let (0, Some(failure)) = (failed, failures.first()) {
             writeln!(stdout(), "{}", story(failure.seed))?;
-            failures
-                .iter()
-                .take(FAILURES_SHOWN)
-                .try_for_each(|failure| writeln!(stdout(), "{failure}"))?;
-            return Err(
-                format!("{} of seeds {from} to {} failed", failures.len(), until - 1).into()
-            );
         }
-        writeln!(stdout(), "seeds {first} to {} kept every promise", until - 1)?;
+        for failure in failures.iter().take(FAILURES_SHOWN) {
+            writeln!(stdout(), "{failure}")?;
+        }
+        (tally, failed) = (tally.plus(&more), failed + failures.len());
+        writeln!(stdout(), "{} played, {failed} failed", until - first)?;
     }
-    Ok(write!(stdout(), "\n{tally}")?)
+    write!(stdout(), "\n{tally}")?;
+    if failed == 0 { Ok(()) } else { Err(format!("{failed} schedules broke a promise").into()) }
 }

@@ -79,9 +79,9 @@ impl Tally {
         self
     }
 
-    /// What never happened.
+    /// What never happened. The races come last and are left out: they are results, and rare.
     pub fn unexercised(&self) -> Vec<&'static str> {
-        let counts = LABELS.iter().zip(self.0);
+        let counts = LABELS.iter().zip(self.0).take(Count::BlindExits as usize);
         counts.filter(|&(_, total)| total == 0).map(|(&label, _)| label).collect()
     }
 }

@@ -70,7 +70,7 @@ pub enum Change {
         contract: Contract,
         stop: Option<Price>,
     },
-    /// A close that was begun while the ledger could not be written.
+    /// A close goes on that the ledger never saw begin, or whose pause was over before it was known.
     CloseResumed {
         contract: Contract,
         closing: Closing,

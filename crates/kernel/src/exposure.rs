@@ -82,7 +82,10 @@ impl<'a> Exposure<'a> {
     pub(crate) fn units(self, contract: Contract, more: i64) -> u64 {
         let lots = self.state.trading_lots().filter(|lot| lot.contract == contract);
         let held: i64 = lots.map(|lot| lot.size).sum();
-        let (mut longest, mut shortest) = (held + more.max(0), held + more.min(0));
+        // Our position may be gone at any moment, so it offsets no order on the other side.
+        let ours = self.state.position(contract).map_or(0, |position| position.lot.size);
+        let mut longest = held - ours.min(0) + more.max(0);
+        let mut shortest = held - ours.max(0) + more.min(0);
         for (_, side, remaining) in self.working().filter(|order| order.0 == contract) {
             match side {
                 Side::Buy => longest += i64::from(remaining),

@@ -33,7 +33,7 @@ mod trail;
 
 pub use action::{Action, Bracket, ExitReason, Level, OrderKind, Proposal, TimeInForce};
 pub use admit::{Admitted, CLOCK_TOLERANCE, INTENT_LIFE, Verdict, admit, largest_size};
-pub use apply::apply;
+pub use apply::{CLOSE_PAUSE, apply};
 pub use calm::{Band, Calm, calm};
 pub use concern::{Concern, concerns};
 pub use duties::{Duty, duties, new_day};

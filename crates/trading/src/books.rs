@@ -158,7 +158,7 @@ impl Books {
     }
 
     fn change(&mut self, at: Time, change: Change, closed: &mut impl FnMut(&Attributed)) {
-        self.requests.learn(&change);
+        self.requests.learn(&change, &self.state);
         let finishing = match change {
             Change::Filled(fill) => fill.order,
             Change::Ended { order, how } => {

@@ -6,9 +6,10 @@
 //!    late enough to show it, and only while its position agrees.
 //! 4. A list that may be older than one already read changes nothing.
 
-use checkrein_brokers::{Cursor, Execution, Orders, Report};
+use checkrein_brokers::{Cursor, EndedOrder, Execution, Orders, Report};
 use checkrein_kernel::{
-    BrokerFacts, Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply, new_day,
+    BrokerFacts, CLOSE_PAUSE, Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply,
+    new_day,
 };
 use checkrein_market::Time;
 
@@ -92,9 +93,13 @@ impl Reconciler<'_> {
         }
     }
 
-    /// Whether this report may be older than the list from which `order` is known.
+    /// Whether this report may be older than the list from which `order` is known, or than two
+    /// changes of which the second undoes the first.
     fn may_predate(&self, order: &Order) -> bool {
-        order.listed_at.is_some_and(|listed_at| listed_at > self.report.settled)
+        let overtaking = order.pending.filter(|pending| {
+            pending.overtakes && matches!(pending.expect, Expect::Amended { .. })
+        });
+        order.listed_at.max(overtaking.map(|pending| pending.since)) > Some(self.report.settled)
     }
 
     fn fill(&mut self, mandate: &Mandate) {
@@ -125,9 +130,7 @@ impl Reconciler<'_> {
             match self.state.order(ended.id).map(is_complete) {
                 Some(false) => whole = false,
                 None if self.state.has_issued(ended.id) => {}
-                Some(true) | None => {
-                    self.push(Change::Ended { order: ended.id, how: ended.how }, None)
-                }
+                Some(true) | None => self.end_one(ended),
             }
         }
         let unended = self
@@ -138,6 +141,21 @@ impl Reconciler<'_> {
         let doubts: Vec<_> = unended.filter_map(|order| self.doubt(order, orders)).collect();
         doubts.into_iter().for_each(|change| self.push(change, None));
         whole
+    }
+
+    /// An exit that failed long ago pauses no close now. Without the ledger each turn hears of it
+    /// afresh, and the pause would never end.
+    fn end_one(&mut self, ended: &EndedOrder) {
+        let contract = self.state.order(ended.id).map(|order| order.contract);
+        let closing = |state: &State| state.position(contract?)?.closing;
+        let before = closing(&self.state);
+        self.push(Change::Ended { order: ended.id, how: ended.how }, None);
+        if let Some((contract, earlier)) = contract.zip(before)
+            && closing(&self.state) != before
+            && ended.at + CLOSE_PAUSE <= self.now
+        {
+            self.push(Change::CloseResumed { contract, closing: earlier }, None);
+        }
     }
 
     /// What to make of an order that the list does not show as it should.

@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 
 use checkrein_kernel::{
-    Action, Answer, Change, Ending, OrderId, Refusal, Request, State, TicketId,
+    Action, Answer, Change, Ending, Order, OrderId, Refusal, Request, State, TicketId,
 };
 use checkrein_market::{Contract, Duration, Time};
 use checkrein_store::Digest;
@@ -150,7 +150,8 @@ impl Requests {
         }
     }
 
-    pub(crate) fn learn(&mut self, change: &Change) {
+    /// `state` is from before `change`.
+    pub(crate) fn learn(&mut self, change: &Change, state: &State) {
         let (order, answer) = match change {
             Change::Answered { answer: Answer::Unknown(_), .. } => return,
             Change::Answered { order, answer } => (*order, answer.clone()),
@@ -167,11 +168,14 @@ impl Requests {
             }
             _ => return,
         };
-        let Some(index) =
-            self.0.iter().rposition(|sent| sent.receipt == Receipt::Order(order, None))
-        else {
-            return;
+        // The answer to a later cancel or change says nothing of whether the order was placed.
+        let is_about_placing = !matches!(change, Change::Answered { .. })
+            || state.order(order).is_some_and(Order::may_not_exist);
+        let awaits = |sent: &Sent| {
+            sent.receipt == Receipt::Order(order, None)
+                && (is_about_placing || sent.closing.is_some())
         };
+        let Some(index) = self.0.iter().rposition(awaits) else { return };
         match self.0.get_mut(index) {
             // A close goes on even if its first step did not.
             Some(sent) if sent.closing.is_some() || !matches!(answer, Answer::Unsent(_)) => {

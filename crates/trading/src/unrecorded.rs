@@ -8,7 +8,7 @@ use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use checkrein_brokers::Report;
 use checkrein_kernel::{
-    Answer, Change, Closing, INTENT_LIFE, Intent, OrderId, Position, Request, State,
+    Answer, CLOSE_PAUSE, Change, Closing, INTENT_LIFE, Intent, OrderId, Position, Request, State,
 };
 use checkrein_market::{Contract, Time};
 use checkrein_store::{Disk, Lock};
@@ -33,9 +33,12 @@ impl Exit {
         self.intent.request.order()
     }
 
-    /// Whether `report` is late enough to show it, and does not.
+    /// Whether it was refused long ago, or `report` is late enough to show it and does not.
     fn never_arrived(&self, report: &Report) -> bool {
         let order = self.order();
+        if matches!(self.answer, Answer::Rejected(_)) {
+            return self.at + CLOSE_PAUSE <= report.time;
+        }
         self.at + INTENT_LIFE <= report.settled
             && report.orders.as_ref().is_some_and(|orders| {
                 orders.working.iter().all(|listing| listing.id != order)

@@ -177,3 +177,15 @@ fn closing_entering_and_closing_again_within_a_minute_sends_both_closes() {
         assert_eq!(scene.position(MNQ), 0);
     }
 }
+
+#[test]
+fn a_refused_cancel_is_not_taken_for_a_refusal_of_the_order() {
+    let (mut scene, entry) = (Scene::new(&[]), limit(buy(MNQ, 1, 10.0), 19_990.0));
+    scene.lag(1);
+    scene.world().replies.push_back(Reply::TimedOut);
+    scene.place(entry);
+    assert!(!scene.act(Action::Cancel { order: OrderId(1) }).is_accepted());
+    scene.wait(3);
+
+    assert!(matches!(scene.place(entry), Outcome::Sent { repeat: true, .. }));
+}

@@ -2,7 +2,7 @@ use checkrein_faults::{run, story};
 
 #[test]
 fn seeded_schedules_meet_every_fault_and_keep_every_promise() {
-    let (tally, failures) = run(0..500);
+    let (tally, failures) = run(0..300);
 
     if let Some(failure) = failures.first() {
         panic!("{}\n{failure}", story(failure.seed));

@@ -86,8 +86,8 @@ impl Gate<'_> {
         let position = self
             .position_reduced_by(order)
             .ok_or(Refusal::NoPosition { contract: order.contract })?;
-        let (remaining, available) =
-            (size - order.filled, order.remaining() + Cover::of(self, position).room_for(kind));
+        let (cover, remaining) = (Cover::of(self, position), size - order.filled);
+        let available = (order.remaining() + cover.room_for(kind)).min(cover.not_leaving());
         require(remaining <= available, || Refusal::ExitTooLarge { size: remaining, available })?;
         self.check_stays_covered(order, remaining)?;
         if kind != order.kind {

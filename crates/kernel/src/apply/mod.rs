@@ -5,6 +5,7 @@ mod orders;
 
 use checkrein_market::{Contract, Money, Price, Session};
 
+pub use self::orders::CLOSE_PAUSE;
 use crate::{Attempt, Change, Day, Event, Lot, OwnersLot, Standing, State, Trade, Trailing, Trip};
 
 /// Applies one event, and returns the trade that it closed, if any.

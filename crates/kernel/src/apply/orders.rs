@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// How long a position keeps its stop after the broker rejects its exit.
-const CLOSE_PAUSE: Duration = Duration::seconds(10);
+pub const CLOSE_PAUSE: Duration = Duration::seconds(10);
 
 impl State {
     #[inline]
@@ -47,6 +47,8 @@ impl State {
             Request::Cancel { .. } => Expect::Gone,
         };
         let Some(order) = self.order_mut(id) else { return };
+        // The earlier change may yet take effect, so the order counts at the larger size.
+        order.size = order.size.max(order.filled + order.remaining_if_changed());
         order.overtaken = order.pending.filter(|_| expect != Expect::Listed);
         order.pending = Some(Pending { overtakes: order.overtaken.is_some(), ..pending(expect) });
         if intent.terms.is_some() {
