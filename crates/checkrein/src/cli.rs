@@ -87,7 +87,7 @@ pub(crate) enum Command {
     /// Read the log of your agents' tool calls
     Audit(audit::Args),
     /// Test a strategy on past bars, through the same gate and fills as paper trading
-    Backtest(backtest::Args),
+    Backtest(Box<backtest::Args>),
     /// Follow a prop firm's evaluation
     #[command(subcommand)]
     Combine(combine::Command),

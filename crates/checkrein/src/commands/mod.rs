@@ -53,7 +53,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Strategies(command) => strategies::run(command, place),
         Command::Bars(command) => bars::run(command, place),
         Command::Desk(command) => desk::run(command, place),
-        Command::Backtest(args) => backtest::run(args, place),
+        Command::Backtest(args) => backtest::run(*args, place),
         Command::Watch => watch::run(place),
     };
     done.map(|()| ExitCode::SUCCESS)
