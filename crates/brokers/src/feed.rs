@@ -9,6 +9,11 @@ use checkrein_market::{Bars, BarsError, Contract, Instrument, Symbol, Time, Time
 pub trait Feed: Debug + Send + Sync {
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote>;
 
+    /// The finest bars of `symbol`, if orders fill only on those. A broker's own feed has none.
+    fn fills_on(&self, _symbol: Symbol) -> Option<Timeframe> {
+        None
+    }
+
     /// The bars that closed after `from`, in `timeframe` or else the finest there is.
     fn bars(
         &self,

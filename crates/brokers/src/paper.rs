@@ -4,7 +4,7 @@
 
 use std::{ops::ControlFlow, path::Path, sync::Arc};
 
-use checkrein_kernel::{Admitted, Answer, BrokerPosition, Fills, Mandate, Market};
+use checkrein_kernel::{Admitted, Answer, BrokerPosition, Fills, Mandate, Market, Request};
 use checkrein_market::{Catalog, Contract, Duration, Instrument, Money, Price, Time};
 use checkrein_sim::{Book, Candle, Resting, Update};
 use checkrein_store::{Disk, Fold, Head, Lock, Log, LogError};
@@ -104,8 +104,7 @@ impl Paper {
                 .collect()
         };
         if let Some(oldest) = live(book).iter().map(|order| order.since).min() {
-            let traded = self.traded.1.iter().find(|(traded, _)| *traded == contract);
-            let mut reached = traded.map_or(oldest, |&(_, time)| time.max(oldest));
+            let mut reached = self.traded_until(contract, oldest);
             let Ok(bars) = self.feed.bars(&instrument, None, reached, rolled.unwrap_or(now)) else {
                 return;
             };
@@ -133,6 +132,12 @@ impl Paper {
             };
             book.settle(contract, &instrument, at, last, emit);
         }
+    }
+
+    /// The last bar close that was traded in `contract`, if that is after `at_least`.
+    fn traded_until(&self, contract: Contract, at_least: Time) -> Time {
+        let traded = self.traded.1.iter().find(|(traded, _)| *traded == contract);
+        traded.map_or(at_least, |&(_, time)| time.max(at_least))
     }
 
     fn record(&mut self, at: Time, updates: Vec<Update>) -> Result<(), LogError> {
@@ -236,6 +241,13 @@ impl Broker for Paper {
         let market =
             |contract: Contract| Market::new(contract, self.catalog.get(contract.symbol), now);
         let (mut book, mut updates) = (self.log.state().book.clone(), Vec::new());
+        if let Request::Amend { order, .. } = *admitted.request()
+            && let Some(&resting) = book.order(order)
+        {
+            // Its new terms must not be tried on the bars that its old ones have been through.
+            let since = self.traded_until(resting.listing.contract, resting.since);
+            book.apply(&Update::Rested(Resting { since, ..resting }));
+        }
         if let Err(rejection) =
             book.take(admitted.request(), market, now, &mut |update| updates.push(update))
         {

@@ -168,6 +168,10 @@ fn closed(
 }
 
 impl Feed for Tapes {
+    fn fills_on(&self, symbol: Symbol) -> Option<Timeframe> {
+        self.source(symbol).ok().map(|source| source.timeframe)
+    }
+
     /// The last close, as old as its bar.
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
         let source =

@@ -169,6 +169,7 @@ pub enum ExitReason {
     Stop,
     Target,
     Trail,
+    Breakeven,
     MaxBars,
     FlatBy,
     /// Its strategy does not hold overnight.

@@ -132,6 +132,13 @@ impl Gate<'_> {
                     Some(Duration::from_millis(bar.saturating_mul(rules.entry_bars?.into())))
                 });
                 let lapses = life.map_or(Time::MAX, |life| terms.sent_at + life);
+                let has_windows = |mandate: &Mandate| {
+                    let rules = &mandate.discipline;
+                    !(rules.entry_windows.is_empty() && rules.no_entry_windows.is_empty())
+                };
+                let may_be_barred =
+                    order.kind != OrderKind::Market && self.mandate.in_force().any(has_windows);
+                let lapses = if may_be_barred { self.facts.now } else { lapses };
                 lapses.min(self.deadlines(order.contract, terms.sent_at).next)
             }
         }

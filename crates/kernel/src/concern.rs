@@ -18,6 +18,8 @@ pub enum Concern {
     PositionMismatch(Contract),
     Unprotected(Contract),
     AccidentalPosition(Contract),
+    /// The owner's own exit still works for a position that Checkrein has taken over.
+    OwnersExit(Contract),
     Tripped(Trip),
 }
 
@@ -30,8 +32,20 @@ impl Concern {
             Self::PositionMismatch(_) => "position_mismatch",
             Self::Unprotected(_) => "unprotected",
             Self::AccidentalPosition(_) => "accidental_position",
+            Self::OwnersExit(_) => "owners_exit",
             Self::Tripped(_) => "tripped",
         }
+    }
+
+    /// Whether every entry is refused while it lasts.
+    pub fn blocks_entries(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreadable(_)
+                | Self::OrderUnknown(_)
+                | Self::PositionMismatch(_)
+                | Self::Tripped(_)
+        )
     }
 
     /// Whether money may be at risk beyond what the mandate allows.
@@ -68,6 +82,10 @@ impl fmt::Display for Concern {
                     "an exit overshot and opened a position in {contract}, which is being closed"
                 )
             }
+            Self::OwnersExit(contract) => write!(
+                f,
+                "cancel your own order in {contract} at the broker, or it could open a new position"
+            ),
             Self::Tripped(limit) => {
                 write!(f, "{limit} was reached; positions are closed and entries refused today")
             }
@@ -96,6 +114,10 @@ pub fn concerns(state: &State, facts: &Facts, mandate: &Mandate) -> Vec<Concern>
     for position in &state.positions {
         let (contract, cover) =
             (position.lot.contract, Cover::of(Gate { state, facts, mandate }, position));
+        let mut foreign = facts.broker.foreign().filter(|order| order.contract == contract);
+        if position.was_adopted() && foreign.any(|order| order.side != position.side()) {
+            concerns.push(Concern::OwnersExit(contract));
+        }
         if position.is_accidental() {
             concerns.push(Concern::AccidentalPosition(contract));
         } else if position

@@ -130,6 +130,9 @@ pub struct Market {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_safe_day: Option<Date>,
     pub quote: Option<Quote>,
+    /// Where orders fill only at a bar's open, as on paper, the length of a bar.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bar: Option<Duration>,
     /// For a position with exit rules, what its bars have done since the entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
@@ -140,7 +143,15 @@ impl Market {
     pub fn new(contract: Contract, instrument: Instrument, now: Time) -> Self {
         let session = instrument.calendar.session_from(now);
         let last_safe_day = instrument.last_safe_day(contract);
-        Self { contract, instrument, session, last_safe_day, quote: None, progress: None }
+        Self {
+            contract,
+            instrument,
+            session,
+            last_safe_day,
+            quote: None,
+            bar: None,
+            progress: None,
+        }
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 mod next;
 
-use checkrein_market::{Calendar, Duration, Time, TimeOfDay};
+use checkrein_market::{Calendar, Duration, Session, Time, TimeOfDay};
 
 use crate::{Facts, Mandate, Market, Refusal, State};
 
@@ -11,11 +11,19 @@ const BEFORE_THE_CLOSE: Duration = Duration::minutes(10);
 /// An expiring contract gets longer, because its market is thinner.
 const BEFORE_EXPIRY: Duration = Duration::minutes(30);
 
+/// `margin` before the session's close, or sooner if no bar would open after that to fill an exit.
+#[inline]
+fn before_close(market: &Market, session: Session, margin: Duration) -> Time {
+    let bar = market.bar.filter(|_| market.instrument.calendar != Calendar::AlwaysOpen);
+    session.close - margin.max(bar.unwrap_or_default())
+}
+
 /// When the session that is open must be flat. An early close brings it forward.
 fn deadline(flat_by: &TimeOfDay, market: &Market) -> Option<Time> {
     let session = market.session?;
     let time = flat_by.next_after(session.open);
-    Some(if time < session.close { time } else { session.close - BEFORE_THE_CLOSE })
+    let margin = if time < session.close { session.close - time } else { BEFORE_THE_CLOSE };
+    Some(before_close(market, session, margin))
 }
 
 /// Whether a position opened at `opened_at` should be gone, today or since an earlier session.
@@ -36,8 +44,9 @@ pub(crate) fn is_past_flat_by(
 #[inline]
 pub(crate) fn is_overnight(market: &Market, opened_at: Time, now: Time) -> bool {
     let session = market.session.filter(|_| market.instrument.calendar != Calendar::AlwaysOpen);
-    session
-        .is_some_and(|session| opened_at < session.open || now >= session.close - BEFORE_THE_CLOSE)
+    session.is_some_and(|session| {
+        opened_at < session.open || now >= before_close(market, session, BEFORE_THE_CLOSE)
+    })
 }
 
 /// The prop firm's deadline, while an attempt is running.
@@ -49,7 +58,8 @@ pub(crate) fn firms_flat_by(state: &State) -> Option<&TimeOfDay> {
 #[inline]
 pub(crate) fn is_expiring(market: &Market, now: Time) -> bool {
     market.session.zip(market.last_safe_day).is_some_and(|(session, last_day)| {
-        session.day > last_day || (session.day == last_day && now >= session.close - BEFORE_EXPIRY)
+        session.day > last_day
+            || (session.day == last_day && now >= before_close(market, session, BEFORE_EXPIRY))
     })
 }
 

@@ -109,7 +109,7 @@ pub fn observe(state: &State, facts: &Facts, mandate: &Mandate) -> View {
     let daily_loss_limit = limits().map(|limits| limits.daily_loss).min().unwrap_or_default();
     let used = open_risk
         .filter(|_| state.day.tripped.is_none())
-        .map(|risk| risk::daily_loss_used(pnl_today, risk));
+        .map(|risk| risk::daily_loss_used(pnl_today, risk::open_pnl(state, facts), risk));
     let daily_loss_left =
         used.map_or(Money::ZERO, |used| (daily_loss_limit - used).max(Money::ZERO));
     let per_trade = mandate

@@ -100,6 +100,10 @@ impl Position {
         }
     }
 
+    pub fn was_adopted(&self) -> bool {
+        self.trade.order.is_none()
+    }
+
     /// Whether an exit that overshot opened it.
     pub fn is_accidental(&self) -> bool {
         self.closing.is_some_and(|closing| closing.reason == ExitReason::Repair)

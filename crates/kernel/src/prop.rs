@@ -158,7 +158,8 @@ impl Attempt {
 
     /// The most that a new trade may risk under the firm's daily limit, if it has one.
     pub(crate) fn daily_room(&self, equity: Money, open_risk: Money) -> Option<Money> {
-        let used = risk::daily_loss_used(equity - self.last_close, open_risk);
+        let used =
+            risk::daily_loss_used(equity - self.last_close, equity - self.balance, open_risk);
         Some((self.profile.daily_loss? - used).max(Money::ZERO))
     }
 

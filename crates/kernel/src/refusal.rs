@@ -107,6 +107,9 @@ refusals! {
     "off_tick": OffTick { price: Price, tick: Price }
         => "{price} is not a multiple of the tick, {tick}",
         "Round it to a tick; `order_plan` does.";
+    "price_not_positive": PriceNotPositive { price: Price }
+        => "{price} cannot be the price of a stock or an option",
+        "Check the price against `get_quote`.";
     "stop_required": StopRequired
         => "without a stop this entry could lose without limit",
         "Add a stopLossBracket.";

@@ -88,10 +88,11 @@ pub(crate) fn per_trade_limit(state: &State, facts: &Facts, mandate: &Mandate) -
     Some(throttle.map_or(limit, |throttle| limit.percent(throttle.risk)))
 }
 
-/// How much of a daily limit would be used if every stop were hit. A profit makes no extra room.
+/// How much of a daily limit would be used if every stop were hit. A stop that gives back open
+/// profit uses none, but profit that was banked makes no extra room.
 #[inline]
-pub(crate) fn daily_loss_used(day_pnl: Money, open_risk: Money) -> Money {
-    (open_risk - day_pnl).max(Money::ZERO)
+pub(crate) fn daily_loss_used(day_pnl: Money, open_pnl: Money, open_risk: Money) -> Money {
+    (open_risk - day_pnl.min(open_pnl.max(Money::ZERO))).max(Money::ZERO)
 }
 
 impl Exposure<'_> {

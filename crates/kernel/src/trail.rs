@@ -3,7 +3,7 @@
 use checkrein_market::{Price, Ratio, Side, Time, Timeframe};
 use serde::{Deserialize, Serialize};
 
-use crate::Position;
+use crate::{ExitReason, Position};
 
 /// Fixed at the entry, so that editing a strategy never changes a trade that is under way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +52,11 @@ impl Progress {
 }
 
 impl ExitRules {
+    /// What to call an exit at a stop that these rules moved.
+    pub(crate) fn moved_stop(&self) -> Option<ExitReason> {
+        self.trail.map(|_| ExitReason::Trail).or(self.breakeven.map(|_| ExitReason::Breakeven))
+    }
+
     /// Whether judging them takes a [`Progress`].
     pub fn read_bars(&self) -> bool {
         self.trail.is_some() || self.breakeven.is_some() || self.max_bars.is_some()

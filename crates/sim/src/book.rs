@@ -155,7 +155,10 @@ impl Book {
             Request::Amend { order, size, kind } => {
                 let old = working(order)?;
                 let listing = Listing { size, kind, ..old.listing };
-                self.update(Update::Rested(Resting { listing, since: now, ..old }), emit);
+                // A stop that is moved, or an order that is only resized, stays live in its bar.
+                let is_stop_loss = !order.is_entry() && matches!(kind, OrderKind::Stop(_));
+                let since = if is_stop_loss || kind == old.listing.kind { old.since } else { now };
+                self.update(Update::Rested(Resting { listing, since, ..old }), emit);
                 for leg in self.legs(order).into_iter().flatten() {
                     self.update(
                         Update::Rested(Resting { listing: Listing { size, ..leg.listing }, ..leg }),

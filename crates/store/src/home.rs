@@ -166,6 +166,11 @@ impl Home {
         self.path.join("mandate.toml")
     }
 
+    /// The last mandate that could be read, which is all that getting flat needs.
+    pub fn last_good_mandate(&self) -> PathBuf {
+        self.path.join("mandate.last-good.toml")
+    }
+
     /// The folder of one account's ledger and, for a paper account, its broker's book.
     pub fn account(&self, name: &str) -> PathBuf {
         self.path.join("accounts").join(name)

@@ -53,16 +53,27 @@ impl Chart {
         Ok(Self { daily, ..Self::new(instrument, bars) })
     }
 
-    /// Adds the other symbols that `strategies` read. One with no bars leaves its values missing.
+    /// Adds the daily bars and other symbols that `strategies` read. A symbol with no bars leaves
+    /// its values missing.
     pub(crate) fn with_others<'a>(
         mut self,
         context: &mut Context,
         strategies: impl IntoIterator<Item = &'a Strategy>,
     ) -> Result<Self, Failure> {
         let timeframe = self.bars.timeframe();
-        let applicable = strategies.into_iter().filter(|strategy| strategy.timeframe == timeframe);
+        let applicable: Vec<_> =
+            strategies.into_iter().filter(|strategy| strategy.timeframe == timeframe).collect();
+        if timeframe.is_intraday() && applicable.iter().any(|strategy| strategy.reads_daily()) {
+            let spanned = self.closed_at() - self.bars.time.first().copied().unwrap_or_default();
+            let count = full_history(Timeframe::Day)
+                + (spanned.millis() / Timeframe::Day.duration().millis()) as usize;
+            self.daily = context
+                .tapes()?
+                .history(&self.instrument, Timeframe::Day, count, self.closed_at())
+                .ok();
+        }
         let symbols: std::collections::BTreeSet<_> =
-            applicable.flat_map(Strategy::other_symbols).copied().collect();
+            applicable.into_iter().flat_map(Strategy::other_symbols).copied().collect();
         for symbol in symbols {
             let instrument = context.instrument(symbol)?;
             let count = self.bars.len().max(full_history(timeframe));
@@ -120,7 +131,12 @@ impl Chart {
         let scan = match (longer, whole) {
             (None, Some(scan)) => scan.clone(),
             (longer, _) => {
-                let chart = Self { bars: longer.unwrap_or(self.bars), others: Vec::new(), ..self };
+                let chart = Self {
+                    bars: longer.unwrap_or(self.bars),
+                    others: Vec::new(),
+                    daily: None,
+                    ..self
+                };
                 chart.with_others(context, library.valid())?.scan(library.valid())?
             }
         };

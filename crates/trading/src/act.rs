@@ -232,9 +232,9 @@ impl Turn<'_> {
         done.is_empty() || self.gathered_at - self.began < allowed
     }
 
-    /// An accidental position may be gone again before the turn ends, and is alerted regardless.
+    /// An accidental or adopted position may be gone before the turn ends, and with it the concern.
     fn raise_accidents(&mut self) {
-        if self.state().positions.iter().any(checkrein_kernel::Position::is_accidental) {
+        if self.state().positions.iter().any(|held| held.is_accidental() || held.was_adopted()) {
             self.raise_concerns();
         }
     }

@@ -4,8 +4,8 @@ use checkrein_brokers::Report;
 use checkrein_kernel::{
     Action, BrokerFacts, Change, Concern, ExitRules, Market, Position, Progress, Proposal, Source,
 };
-use checkrein_market::{Contract, Duration, Instrument, Price, Side, Time};
-use checkrein_store::Realm;
+use checkrein_market::{Contract, Duration, Instrument, Price, Side, Time, Timeframe};
+use checkrein_store::{Home, Realm, Severity};
 
 use crate::{Blackouts, Entry, Turn, reconcile::reconcile};
 
@@ -18,6 +18,7 @@ impl Turn<'_> {
         self.trouble(Source::Broker, report.as_ref().err().map(|error| error as _));
         self.read_clock(report.as_ref().ok());
         if self.state().day.span.is_none() {
+            self.check_ledger_is_new(report.as_ref().ok());
             self.open_ledger();
         }
         self.facts.broker = BrokerFacts::default();
@@ -38,8 +39,21 @@ impl Turn<'_> {
         }
         self.facts.markets.clear();
         self.read_markets();
-        if self.state().tickets.iter().any(|ticket| ticket.approved) {
+        let state = self.state();
+        if state.entries().next().is_some() || state.tickets.iter().any(|ticket| ticket.approved) {
             self.read_blackouts();
+        }
+    }
+
+    /// An empty ledger behind fills of ours was lost, and with it whatever limit it had tripped.
+    fn check_ledger_is_new(&mut self, report: Option<&Report>) {
+        let mut fills = report.iter().flat_map(|report| &report.executions);
+        if self.can_read(Source::Ledger) && fills.any(|execution| execution.fill.order.is_some()) {
+            let home = &self.wiring.home;
+            let halted = Home::halt(&**home.disk(), home.path());
+            self.trouble(Source::Ledger, halted.as_ref().err().map(|error| error as _));
+            let text = "the ledger was lost, so the home is halted; its fills were read again from the broker";
+            self.alert(Severity::Urgent, "ledger_lost", text.into());
         }
     }
 
@@ -100,8 +114,10 @@ impl Turn<'_> {
                     .state()
                     .position(contract)
                     .and_then(|position| self.progress(position, &instrument));
+                let bar = self.wiring.feed.fills_on(contract.symbol).map(Timeframe::duration);
                 self.facts.markets.push(Market {
                     quote,
+                    bar,
                     progress,
                     ..Market::new(contract, instrument, now)
                 });

@@ -9,9 +9,6 @@ use checkrein_store::{Durability, FileError, Home, Realm};
 
 use crate::{Error, Identity, Turn, Watcher, turn::Account};
 
-/// The last mandate that could be read, which is all that getting flat needs.
-const LAST_GOOD: &str = "mandate.last-good.toml";
-
 /// What is known about strategies, which live in a desk and not in the home.
 pub trait Setups: fmt::Debug + Send + Sync {
     /// The strategy with its latest recorded scan, and the regime of that scan.
@@ -86,7 +83,7 @@ impl Harness {
 
     /// The mandate as it is now. If that cannot be read, the last good one, with the reason.
     pub fn mandate(&mut self) -> Result<(Arc<MandateFile>, Option<Error>), Error> {
-        let (path, last_good) = (self.home().mandate(), self.home().path().join(LAST_GOOD));
+        let (path, last_good) = (self.home().mandate(), self.home().last_good_mandate());
         match self.read_mandate(&path, Some(&last_good)) {
             Ok(file) => Ok((file, None)),
             Err(error) => match self.read_mandate(&last_good, None) {

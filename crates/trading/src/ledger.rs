@@ -3,7 +3,7 @@
 use std::{fmt, ops::ControlFlow};
 
 use checkrein_brokers::Cursor;
-use checkrein_kernel::{Action, Change, Concern, Facts, Intent, Refusal, Ticket};
+use checkrein_kernel::{Action, Change, Concern, Facts, Intent, MandateFile, Refusal, Ticket};
 use checkrein_market::Time;
 use checkrein_store::{Digest, Head, Home, Log, LogError};
 use serde::{Deserialize, Serialize};
@@ -96,6 +96,28 @@ pub struct Ledger(pub(crate) Log<Books>);
 impl Ledger {
     pub fn of(home: &Home, account: &str) -> Self {
         Self(Log::new(home.disk().clone(), home.account(account).join("ledger.jsonl")))
+    }
+
+    /// The accounts that have a ledger, whether or not the mandate still lists them.
+    pub fn names(home: &Home) -> Vec<String> {
+        let folders = std::fs::read_dir(home.account("")).into_iter().flatten().flatten();
+        folders
+            .filter(|folder| folder.path().is_dir())
+            .filter_map(|folder| folder.file_name().into_string().ok())
+            .collect()
+    }
+
+    /// The accounts with something open that `file` does not list, so that nothing would manage it.
+    pub fn abandoned_by(home: &Home, file: &MandateFile) -> Vec<String> {
+        let is_open = |name: &str| {
+            let mut log = Self::of(home, name).0;
+            log.salvage();
+            !(log.state().state.positions.is_empty() && log.state().state.orders.is_empty())
+        };
+        Self::names(home)
+            .into_iter()
+            .filter(|name| !file.accounts.contains_key(name) && is_open(name))
+            .collect()
     }
 
     pub fn log(&self) -> &Log<Books> {

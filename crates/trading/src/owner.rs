@@ -14,6 +14,9 @@ use crate::{
 /// The longest that one `arm` lasts.
 const LONGEST_ARM: Duration = Duration::hours(24);
 
+/// A recorded day that is older than this is a slip of the pen.
+const OLDEST_DAY: Duration = Duration::hours(366 * 24);
+
 /// How the owner explains a position that differs from its fills.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Resolution {
@@ -107,6 +110,9 @@ impl Turn<'_> {
             .map(|t| Change::TicketEnded { ticket: t.id, how: TicketEnding::Withdrawn });
         for change in adoptions.chain(tickets).collect::<Vec<_>>() {
             self.push(Entry::Change(change));
+        }
+        if manual {
+            self.raise_concerns();
         }
         let state = self.state();
         let cancels = state.entries().map(|entry| Action::Cancel { order: entry.id });
@@ -244,6 +250,12 @@ impl Turn<'_> {
             }
             Some(_) if self.state().day.span.is_some_and(|today| day >= today.day) => {
                 invalid(format!("{day} has not ended"))
+            }
+            Some(_) if self.mandate.calendar.unwrap_or_default().session(day).is_none() => {
+                invalid(format!("the market was closed on {day}"))
+            }
+            Some(_) if self.facts.now - Time::from_date(day) > OLDEST_DAY => {
+                invalid(format!("{day} is more than a year ago"))
             }
             Some(attempt) if attempt.standing == Standing::Running => {
                 self.enact(Change::DayRecorded { day, pnl }).map(drop)

@@ -213,7 +213,7 @@ impl<'a> Turn<'a> {
         self.push(Entry::SetAside { line: *line, bytes: *bytes, file });
     }
 
-    fn alert(&self, severity: Severity, code: &str, text: String) {
+    pub(crate) fn alert(&self, severity: Severity, code: &str, text: String) {
         let (at, account) = (self.facts.now.max(self.gathered_at).to_string(), self.name.clone());
         self.wiring.home.alert(&Alert { at, severity, account, code: code.to_owned(), text });
     }

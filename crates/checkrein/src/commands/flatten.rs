@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use checkrein_kernel::{Owner, Refusal, View};
 use checkrein_store::Realm;
 use checkrein_tools::{Failure, fail, show};
-use checkrein_trading::{AccountRef, Harness, Outcome};
+use checkrein_trading::{AccountRef, Harness, Ledger, Outcome};
 
 use crate::{cli::Account, place::Place};
 
@@ -25,7 +25,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let mut context = place.owners_context()?;
     let harness = context.harness()?;
-    let mut unfinished = Vec::new();
+    let mut unfinished = abandoned(harness)?;
     for name in args.account.each(harness)? {
         // One account's trouble must not leave the others open.
         if let Err(why) = flatten(harness, &name, args.all, place) {
@@ -39,6 +39,13 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         say!("Agents can still enter; `{} halt` stops them.", place.program());
     }
     Ok(())
+}
+
+/// A warning for each account that has something open but has left the mandate.
+pub(super) fn abandoned(harness: &mut Harness) -> Result<Vec<String>, Failure> {
+    let (file, _) = harness.mandate()?;
+    let names = Ledger::abandoned_by(harness.home(), &file).into_iter();
+    Ok(names.map(|name| format!("{name} is NOT flat, and nothing manages it: put [accounts.{name}] back in the mandate")).collect())
 }
 
 fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Result<(), Failure> {
@@ -76,6 +83,13 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
             }
             let kept = view.positions.iter().filter(|position| position.owner != Owner::Checkrein);
             kept.for_each(|position| say!("{name}: left alone: {}", show::position(position)));
+            let theirs = view.orders.iter().filter(|order| all && order.order_id.is_none());
+            let theirs = show::lines(theirs.map(show::order), "");
+            if !theirs.is_empty() {
+                fail!(
+                    "your own orders still work and could open a position; cancel them at the broker:\n{theirs}"
+                );
+            }
             return Ok(());
         }
         drop(turn);

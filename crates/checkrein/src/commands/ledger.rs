@@ -1,6 +1,6 @@
 //! `checkrein ledger show`, `verify` and `repair`.
 
-use std::{fs, ops::ControlFlow};
+use std::ops::ControlFlow;
 
 use checkrein_store::{Home, SetAside};
 use checkrein_tools::{Context, Failure, fail, show};
@@ -82,11 +82,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
 
 /// Those of the mandate, and any other that has a ledger. A broken mandate hides none.
 fn accounts(context: &mut Context, account: &Account) -> Result<Vec<String>, Failure> {
-    let folders = fs::read_dir(context.home()?.account("")).into_iter().flatten().flatten();
-    let mut names: Vec<_> = folders
-        .filter(|folder| folder.path().is_dir())
-        .filter_map(|folder| folder.file_name().into_string().ok())
-        .collect();
+    let mut names = Ledger::names(&context.home()?);
     names.retain(|name| account.name.as_ref().is_none_or(|asked| asked == name));
     match account.each(context.harness()?) {
         Ok(listed) => names.extend(listed),

@@ -10,7 +10,7 @@ use std::{
 use checkrein_kernel::MandateFile;
 use checkrein_store::{Disk, Durability, FileError, FileSystem};
 use checkrein_tools::{Failure, fail, show};
-use checkrein_trading::{AccountRef, Harness};
+use checkrein_trading::{AccountRef, Harness, Ledger};
 
 use super::owner;
 use crate::place::Place;
@@ -58,12 +58,13 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
 fn edit(harness: &mut Harness) -> Result<(), Failure> {
     let home = harness.home().clone();
     let (path, draft) = (home.mandate(), home.path().join("mandate.draft.toml"));
-    let before = bytes_of(&path)?;
-    home.disk().replace(&draft, &before, Durability::Synced).map_err(FileError::at(&draft))?;
+    let before = bytes_of(&path).ok();
+    let start = before.clone().map_or_else(|| bytes_of(&home.last_good_mandate()), Ok)?;
+    home.disk().replace(&draft, &start, Durability::Synced).map_err(FileError::at(&draft))?;
     let after = loop {
         open_editor(&draft)?;
         let after = bytes_of(&draft)?;
-        let Err(error) = harness.check_mandate(&after, &draft) else { break after };
+        let Err(error) = check_edit(harness, &after, &draft) else { break after };
         warn!("{error}");
         if !(io::stdin().is_terminal() && owner::confirm("Edit it again?", false, false)?) {
             let kept = home.path().join("mandate.rejected.toml");
@@ -71,7 +72,7 @@ fn edit(harness: &mut Harness) -> Result<(), Failure> {
             fail!("the mandate is unchanged; your edit is kept in {}", kept.display());
         }
     };
-    if bytes_of(&path)? != before {
+    if bytes_of(&path).ok() != before {
         fail!(
             "the mandate changed while you were editing, and is left so; your edit is in {}",
             draft.display()
@@ -79,7 +80,7 @@ fn edit(harness: &mut Harness) -> Result<(), Failure> {
     }
     home.disk().replace(&path, &after, Durability::Synced).map_err(FileError::at(&path))?;
     fs::remove_file(&draft)?;
-    say!("{}", if after == before { "Nothing changed." } else { "Saved." });
+    say!("{}", if Some(after) == before { "Nothing changed." } else { "Saved." });
     for name in harness.account_names()? {
         if harness.turn(AccountRef::Name(&name)).is_ok_and(|turn| turn.view().earlier_limits_apply)
         {
@@ -89,6 +90,16 @@ fn edit(harness: &mut Harness) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+fn check_edit(harness: &Harness, bytes: &[u8], path: &Path) -> Result<(), Failure> {
+    let file = harness.check_mandate(bytes, path)?;
+    match Ledger::abandoned_by(harness.home(), &file).first() {
+        Some(name) => fail!(
+            "account {name} has something open, so it cannot be renamed or removed; flatten it first"
+        ),
+        None => Ok(()),
+    }
 }
 
 fn open_editor(file: &Path) -> Result<(), Failure> {

@@ -37,6 +37,7 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         texts.push(text);
         rows.push(row);
     }
+    super::flatten::abandoned(harness)?.iter().for_each(|warning| warn!("{warning}"));
     let watcher = (home.realm() == Realm::Real).then(|| Watcher::is_alive(harness.wiring()));
     let mut alerts = home.recent_alerts()?;
     alerts.drain(..alerts.len().saturating_sub(ALERTS_SHOWN));

@@ -298,3 +298,86 @@ fn daily_stock_bars_trade_from_open_to_open_and_hold_overnight() {
     let trade = &machine.json("trades")[0];
     assert_eq!((&trade["entry_price"], &trade["exit_price"]), (&json!(102.01), &json!(89.99)));
 }
+
+#[test]
+fn a_stop_that_is_moved_during_a_bar_still_guards_that_bar() {
+    let machine = Machine::with_prices(&[20_000.0, 20_020.0, 20_030.0, 19_900.0, 20_030.0]);
+    executor(&machine).call("place_order", order(json!({}))).unwrap();
+    machine.ok("sim step --to 2025-01-07T15:03:10Z");
+
+    executor(&machine)
+        .call("modify_order", json!({"accountId": 1, "orderId": 2, "stopPrice": 20_025}))
+        .unwrap();
+    assert_eq!(
+        account(&machine)["positions"][0]["stop"],
+        20_025,
+        "earlier bars are not tried again"
+    );
+    machine.ok("sim step");
+
+    assert_eq!(machine.json("trades")[0]["exit_price"], 19_899.75);
+}
+
+#[test]
+fn banked_profit_makes_no_room_for_more_open_risk() {
+    let machine = Machine::with_prices(&[20_000.0, 20_500.0, 20_500.0]);
+    machine.amend_mandate("daily_loss = 500", "daily_loss = 300");
+    let mut broker = executor(&machine);
+    broker.call("place_order", order(json!({"takeProfitBracket": {"ticks": 80}}))).unwrap();
+    machine.ok("sim step 2");
+    let mut risk_170 = |id| {
+        broker
+            .json("place_order", order(json!({"stopLossBracket": {"ticks": 300}, "requestId": id})))
+    };
+
+    assert_eq!(risk_170("first")["status"], "accepted");
+    assert_eq!(codes(&risk_170("second")), ["daily_loss"]);
+}
+
+#[test]
+fn flat_by_leaves_a_bar_to_fill_on() {
+    let machine = Machine::new();
+    let today = bars_csv(time("2025-01-07T19:00:00Z"), 15, &[100.0; 8]);
+    let tomorrow = bars_csv(time("2025-01-08T14:30:00Z"), 15, &[90.0; 4]);
+    machine.write("aapl.csv", &(today + tomorrow.split_once('\n').unwrap().1));
+    machine.ok("init --sim --bars AAPL=aapl.csv --at 2025-01-07T20:00:00Z");
+    machine.amend_mandate(
+        "# [accounts.sim.discipline]\n# flat_by",
+        "[accounts.sim.discipline]\nflat_by",
+    );
+    let mut broker = executor(&machine);
+    assert_eq!(
+        codes(&broker.json(
+            "place_order",
+            order(json!({"contractId": "AAPL", "type": "limit", "limitPrice": 0}))
+        )),
+        ["price_not_positive"]
+    );
+    broker.call("place_order", order(json!({"contractId": "AAPL"}))).unwrap();
+
+    machine.ok("sim step 6");
+
+    let trade = &machine.json("trades")[0];
+    assert_eq!(
+        (&trade["exit_time"], &trade["exit_reason"]),
+        (&json!("2025-01-07T20:45:00Z"), &json!("flat_by"))
+    );
+}
+
+#[test]
+fn an_entry_parked_before_a_blackout_is_cancelled_by_it() {
+    let machine = Machine::with_prices(&[20_000.0, 20_000.0, 19_980.0, 19_980.0]);
+    machine.amend_mandate(
+        "# [accounts.sim.discipline]",
+        "[accounts.sim.discipline]\nnews_blackouts = true",
+    );
+    machine
+        .ok("blackouts add --start 2025-01-07T15:02:00Z --end 2025-01-07T15:10:00Z --reason ISM");
+    executor(&machine)
+        .call("place_order", order(json!({"type": "limit", "limitPrice": 19_990})))
+        .unwrap();
+
+    machine.ok("sim step 4");
+
+    assert_eq!((&machine.json("trades"), &account(&machine)["orders"]), (&json!([]), &json!([])));
+}

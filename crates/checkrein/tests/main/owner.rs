@@ -287,3 +287,47 @@ fn import_needs_no_home_and_writes_what_it_reads_back() {
     assert_eq!((ran.stdout.as_str(), ran.stderr.is_empty()), (expected, false));
     assert_eq!(machine.ok("bars import out.parquet"), expected);
 }
+
+#[test]
+fn an_account_with_a_position_does_not_leave_the_mandate_unnoticed() {
+    let machine = holding_one();
+    machine
+        .write("editor", "sed s/accounts.sim/accounts.new/ \"$1\" > edited && cat edited > \"$1\"");
+    assert!(
+        run(machine.command("mandate edit").env("EDITOR", "sh editor"))
+            .stderr
+            .contains("flatten it first")
+    );
+
+    machine.amend_mandate("accounts.sim", "accounts.new");
+
+    assert!(machine.fails("flatten").contains("sim is NOT flat"));
+}
+
+#[test]
+fn a_deleted_ledger_halts_the_home_and_a_deleted_mandate_can_be_restored() {
+    let machine = holding_one();
+    let home = machine.home();
+    for file in ["accounts/sim/ledger.jsonl", "accounts/sim/ledger.seal", "mandate.toml"] {
+        fs::remove_file(home.join(file)).unwrap();
+    }
+
+    assert_eq!(run(machine.command("mandate edit").env("EDITOR", "true")).code, 0);
+
+    assert_eq!(
+        (&account(&machine)["halted"], &account(&machine)["positions"][0]["size"]),
+        (&json!(true), &json!(1))
+    );
+}
+
+#[test]
+fn a_paper_holding_follows_the_mandates_list_and_is_never_flattened() {
+    let machine = Machine::with_prices(&[20_000.0]);
+    machine.amend_mandate("# approval = \"each\"", "holdings = { AAPL = 100 }");
+    account(&machine);
+
+    machine.amend_mandate("AAPL = 100", "AAPL = 150");
+
+    assert!(machine.ok("flatten --all").contains("left alone: long 150 AAPL"));
+    assert_eq!(executor(&machine).json("place_order", order(json!({})))["status"], "accepted");
+}

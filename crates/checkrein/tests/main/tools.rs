@@ -390,3 +390,22 @@ fn the_mcp_inspector_lists_scans_and_orders() {
     assert!(text(scan).contains("always long"));
     assert!(text(placed).starts_with("accepted as order 1"));
 }
+
+#[test]
+fn a_rule_on_daily_bars_gets_them_however_short_the_fetch() {
+    let machine = Machine::new();
+    machine.write(
+        "strategies/always/STRATEGY.md",
+        &strategy("always", "5").replace("close > 0", "on(\"1d\", sma(8)) > 0"),
+    );
+    machine.ok("init --sim");
+    let mut harness = machine.mcp("harness");
+    let bars =
+        harness.json("bars_fetch", json!({"symbol": "MNQ", "timeframe": 3, "count": 100}))["path"]
+            .clone();
+
+    let scan = harness.call("strategies_scan", json!({"bars": bars, "symbol": "MNQ"})).unwrap();
+    let recorded = harness.call("mtf_read", json!({"bars": bars, "record": true})).unwrap();
+
+    assert!(scan.contains("always long") && recorded.contains("always long"), "{scan}\n{recorded}");
+}

@@ -76,7 +76,9 @@ fn check_strategy_risk(entry: &Entry<'_>, risk: Money) -> Result<(), Refusal> {
 fn check_daily_loss(entry: &Entry<'_>, risk: Money) -> Result<(), Refusal> {
     let open_risk = entry.exposure.open_risk(entry.mandate);
     let open_risk = open_risk.map_err(|contract| Refusal::UnboundedRisk { contract })?;
-    let used = risk::daily_loss_used(risk::day_pnl(entry.state, entry.facts), open_risk);
+    let (day_pnl, open_pnl) =
+        (risk::day_pnl(entry.state, entry.facts), risk::open_pnl(entry.state, entry.facts));
+    let used = risk::daily_loss_used(day_pnl, open_pnl, open_risk);
     let limit = entry.mandate.limits.daily_loss;
     require(used + risk <= limit, || Refusal::DailyLoss { risk, used, limit })
 }

@@ -7,7 +7,7 @@ use super::{
     entry::{Entry, Priced, amount},
     require,
 };
-use crate::{Level, OrderKind, Refusal, hours, mandate::underlying};
+use crate::{Level, OrderKind, Refusal, hours};
 
 #[inline]
 pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
@@ -33,6 +33,7 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
         refusals.check(check_band(entry, priced));
         refusals.check(check_crossing(entry, priced));
     }
+    refusals.check(check_sign(entry));
     refusals.check(check_holder(entry));
 }
 
@@ -41,13 +42,19 @@ pub(super) fn check_tick(instrument: &Instrument, price: Price) -> Result<(), Re
     require(instrument.is_on_tick(price), || Refusal::OffTick { price, tick: instrument.tick })
 }
 
+/// Only a future's price can be zero or less.
+#[inline]
+fn check_sign(entry: &Entry<'_>) -> Result<(), Refusal> {
+    let Some(price) = entry.proposal.kind.price() else { return Ok(()) };
+    require(price > Price::ZERO || entry.instrument.kind == Kind::Future, || {
+        Refusal::PriceNotPositive { price }
+    })
+}
+
 #[inline]
 fn check_restricted(entry: &Entry<'_>) -> Result<(), Refusal> {
-    let mut restricted = entry.mandate.limits.restricted.iter().copied();
-    let covers = |&symbol: &_| {
-        symbol == entry.instrument.symbol || Some(symbol) == underlying(entry.instrument)
-    };
-    restricted.find(covers).map_or(Ok(()), |symbol| Err(Refusal::RestrictedSymbol { symbol }))
+    let restricted = entry.mandate.restriction(entry.instrument);
+    restricted.map_or(Ok(()), |symbol| Err(Refusal::RestrictedSymbol { symbol }))
 }
 
 #[inline]

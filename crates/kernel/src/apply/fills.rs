@@ -110,12 +110,12 @@ impl State {
         }
         let fee = fill.fee.share(closed.abs(), fill.size.into());
         let profit = position.lot.trade(-closed, fill.price);
-        let trailed = reason == ExitReason::Stop && position.has_trailed();
+        let reason = position.moved_stop().filter(|_| reason == ExitReason::Stop).unwrap_or(reason);
         let trade = &mut position.trade;
         trade.exit_value += fill.point_value.value(fill.price, closed.abs());
         trade.gross += profit;
         trade.fees += fee;
-        trade.exit = Some((fill.at, if trailed { ExitReason::Trail } else { reason }));
+        trade.exit = Some((fill.at, reason));
         let units = position.lot.units();
         position.closing.take_if(|closing| units <= closing.keep);
         let finished = (units == 0).then_some(position.trade);
@@ -233,10 +233,10 @@ impl Position {
         self.tighten(stop);
     }
 
-    /// Whether exit rules have brought the stop up to the entry or beyond.
+    /// The exit rule that has brought the stop up to the entry or beyond, if one has.
     #[inline]
-    fn has_trailed(&self) -> bool {
-        self.exit_rules.is_some_and(|rules| rules.trail.is_some() || rules.breakeven.is_some())
-            && self.stop.is_some_and(|stop| self.is_as_tight(stop, self.trade.entry_price()))
+    fn moved_stop(&self) -> Option<ExitReason> {
+        let rule = self.exit_rules?.moved_stop()?;
+        self.is_as_tight(self.stop?, self.trade.entry_price()).then_some(rule)
     }
 }

@@ -1,6 +1,6 @@
 //! Which working orders must go, and when an approved ticket can be sent.
 
-use crate::{Authority, Market, Order, admit::Gate, hours};
+use crate::{Authority, Mandate, Market, Order, admit::Gate, hours};
 
 impl Gate<'_> {
     /// Whether the hour and the feed would let an entry through, so that a ticket is not wasted.
@@ -50,12 +50,37 @@ impl Gate<'_> {
         let lapsed =
             terms.exit_rules.is_some_and(|rules| rules.entry_has_lapsed(terms.sent_at, facts.now));
         !authorised
-            || (lapsed && entry.kind.price().is_some())
+            || (entry.kind.price().is_some() && (lapsed || self.is_barred(entry)))
             || facts.halted
             || attempt_over
             || lost_stop
             || closing.is_some_and(|closing| closing.keep == 0)
             || facts.market(entry.contract).is_some_and(must_be_flat)
+    }
+
+    /// Whether a rule that has nothing to do with size would now refuse a resting entry, which
+    /// could otherwise be parked before a release and fill in its blackout.
+    fn is_barred(self, entry: &Order) -> bool {
+        let Self { state, facts, .. } = self;
+        let Some(market) = facts.market(entry.contract) else { return false };
+        let by_the_hour = |mandate| {
+            hours::check_windows(mandate, facts.now)
+                .and(hours::check_blackouts(facts, mandate))
+                .is_err()
+        };
+        let bars = |mandate: &Mandate| {
+            !mandate.allows(&market.instrument)
+                || mandate.restriction(&market.instrument).is_some()
+                || mandate.discipline.losses_per_day.is_some_and(|limit| state.day.losses >= limit)
+        };
+        let is_done = state.attempt.as_ref().is_some_and(|attempt| {
+            attempt.is_done_for_today(attempt.balance, state.day.has_filled())
+        });
+        is_done
+            || self
+                .mandate
+                .in_force()
+                .any(|mandate| bars(mandate) || (market.is_open(facts.now) && by_the_hour(mandate)))
     }
 
     /// An exit with no position to reduce, and no entry that is about to make one.

@@ -56,9 +56,9 @@ impl Gate<'_> {
             };
             let raised = wanted_stop(position, market).filter(|&stop| Some(stop) != position.stop);
             let timed_out = rules.max_bars.is_some_and(|bars| progress.bars >= bars);
-            raised
-                .is_some_and(passed)
-                .then_some(ExitReason::Trail)
+            rules
+                .moved_stop()
+                .filter(|_| raised.is_some_and(passed))
                 .or(timed_out.then_some(ExitReason::MaxBars))
         });
         by_rules

@@ -1,7 +1,7 @@
 //! What the passing of time and prices changes in the state.
 
 use super::new_day;
-use crate::{Change, TicketEnding, Trailing, Trip, admit::Gate, risk};
+use crate::{BrokerKind, Change, TicketEnding, Trailing, Trip, admit::Gate, risk};
 
 impl Gate<'_> {
     #[inline]
@@ -35,11 +35,17 @@ impl Gate<'_> {
         };
         let is_kept =
             |contract| self.state.owners_lot(contract).is_some_and(|owners| owners.long_term);
-        let listed = self
-            .mandate
-            .holdings
-            .iter()
-            .find(|&(&contract, _)| is_listed(contract) && !is_kept(contract));
+        // At a real broker a holding changes by its fills. On paper, the list is all there is.
+        let was_resized = |contract, size: i64| {
+            let ours = self.state.position(contract).map_or(0, |position| position.lot.size);
+            self.facts.disputes(self.state, contract)
+                && self.facts.broker.size(contract) == Some(size + ours)
+                && self.mandate.broker == BrokerKind::Paper
+        };
+        let mut holdings = self.mandate.holdings.iter();
+        let listed = holdings.find(|&(&contract, &size)| {
+            is_listed(contract) && (!is_kept(contract) || was_resized(contract, size))
+        });
         let added = listed.and_then(|(&contract, &size)| {
             let point_value = self.facts.market(contract)?.instrument.point_value;
             Some(Change::Holding { contract, point_value, size })

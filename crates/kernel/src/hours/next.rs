@@ -2,7 +2,7 @@
 
 use checkrein_market::{Calendar, Contract, Time};
 
-use super::{BEFORE_EXPIRY, BEFORE_THE_CLOSE, deadline, firms_flat_by};
+use super::{BEFORE_EXPIRY, BEFORE_THE_CLOSE, before_close, deadline, firms_flat_by};
 use crate::admit::Gate;
 
 /// When the session, a flat-by, the end of the day or an expiry bears on a position or an entry.
@@ -33,10 +33,14 @@ impl Gate<'_> {
             }
         };
         if closes {
-            consider(session.close - BEFORE_THE_CLOSE);
+            consider(before_close(market, session, BEFORE_THE_CLOSE));
         }
         if let Some(last_day) = market.last_safe_day.filter(|&day| day <= session.day) {
-            consider(if last_day < session.day { now } else { session.close - BEFORE_EXPIRY });
+            consider(if last_day < session.day {
+                now
+            } else {
+                before_close(market, session, BEFORE_EXPIRY)
+            });
         }
         let ours = self.mandate.in_force().filter_map(|rules| rules.discipline.flat_by.as_ref());
         ours.chain(firms_flat_by(self.state)).for_each(|flat_by| {

@@ -75,9 +75,18 @@ impl Mandate {
         self.instruments.contains(&instrument.symbol)
             || underlying(instrument).is_some_and(|root| self.options_on.contains(&root))
     }
+
+    /// The restricted symbol that covers `instrument`: its own, or an option's underlying.
+    #[inline]
+    pub(crate) fn restriction(&self, instrument: &Instrument) -> Option<Symbol> {
+        let covers = |&symbol: &Symbol| {
+            symbol == instrument.symbol || Some(symbol) == underlying(instrument)
+        };
+        self.limits.restricted.iter().copied().find(covers)
+    }
 }
 
-pub(crate) fn underlying(instrument: &Instrument) -> Option<Symbol> {
+fn underlying(instrument: &Instrument) -> Option<Symbol> {
     let terms = (instrument.kind == Kind::Option).then(|| OptionTerms::of(instrument.symbol));
     terms.flatten().map(|terms| terms.root)
 }

@@ -110,6 +110,7 @@ const CASES: &[Case] = &[
     ("short_option", &[], |_| Action::Place(bare(CALL, Side::Sell, 1))),
     ("zero_size", &[], |_| Action::Place(buy(MNQ, 0, 10.0))),
     ("off_tick", &[], |_| Action::Place(buy(MNQ, 1, 10.1))),
+    ("price_not_positive", &[], |_| Action::Place(Proposal { kind: OrderKind::Limit(Default::default()), ..bare("AAPL", Side::Buy, 1) })),
     ("stop_required", &[], |_| Action::Place(bare(MNQ, Side::Buy, 1))),
     ("stop_required", &[], |_| Action::Place(bare("AAPL", Side::Sell, 1))),
     ("stop_misplaced", &[], |_| with_levels(20_000.0, 20_010.0)),

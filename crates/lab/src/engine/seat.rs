@@ -157,7 +157,8 @@ impl<'a> Seat<'a> {
     fn turn_day(&mut self, now: Time, keeps_contract: bool) {
         let (instrument, progress) = (self.tape.instrument, self.market.progress);
         let contract = if keeps_contract { self.market.contract } else { instrument.front(now) };
-        self.market = Market { progress, ..Market::new(contract, instrument, now) };
+        let bar = Some(self.tape.finest.bars.timeframe().duration());
+        self.market = Market { progress, bar, ..Market::new(contract, instrument, now) };
         let day = instrument.calendar.whole_day(instrument.calendar.trading_day(now));
         self.market_lasts = self.market.session.map_or(now, |session| session.close.min(day.close));
     }
@@ -173,8 +174,8 @@ impl<'a> Seat<'a> {
     fn last_candle(&self) -> Option<Candle> {
         let row = self.closed.checked_sub(1)?;
         let opens = self.line.opens(row);
-        let is_regular =
-            self.market.is_open(opens) || self.tape.instrument.calendar.session_at(opens).is_some();
+        let is_regular = self.market.is_open(opens)
+            || self.tape.instrument.calendar.trades_during((opens, self.line.closes(row)));
         Candle::from_columns(&self.tape.finest.bars, row, opens).filter(|_| is_regular)
     }
 

@@ -16,6 +16,7 @@ pub(crate) struct Compiler<'p> {
     /// Of the bars that the rule will run on, where that is known.
     pub(super) timeframe: Option<Timeframe>,
     pub symbols: Vec<Symbol>,
+    pub reads_daily: bool,
     pub used_params: Vec<String>,
     pub comparisons: usize,
     text: String,
@@ -24,8 +25,17 @@ pub(crate) struct Compiler<'p> {
 
 impl<'p> Compiler<'p> {
     pub(crate) fn new(params: &'p Params, timeframe: Option<Timeframe>) -> Self {
-        let (symbols, used_params, text) = Default::default();
-        Self { params, timeframe, symbols, used_params, comparisons: 0, text, in_distance: false }
+        let (symbols, reads_daily, used_params, text) = Default::default();
+        Self {
+            params,
+            timeframe,
+            symbols,
+            reads_daily,
+            used_params,
+            comparisons: 0,
+            text,
+            in_distance: false,
+        }
     }
 
     fn start<'t>(&mut self, text: &'t str, in_distance: bool) -> Result<Node<'t>, Fault> {

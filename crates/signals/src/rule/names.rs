@@ -297,5 +297,6 @@ fn on(compiler: &mut Compiler, arguments: &[Node]) -> Compiled {
     };
     let frame = frame.parse::<Timeframe>().map_err(|error| Fault::new(span, error.to_string()))?;
     let frame = compiler.reachable(frame, node)?;
+    compiler.reads_daily |= !frame.is_intraday();
     Ok(Some(Source::On(frame, compiler.elsewhere(Some(frame), value)?).output(0)))
 }

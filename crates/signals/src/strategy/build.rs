@@ -50,7 +50,7 @@ pub(super) fn strategy(
         errors.sort_by_key(|fault| fault.span.start);
         return Err(Invalid::new(errors, &text, origin));
     }
-    logic.symbols = compiler.symbols;
+    (logic.symbols, logic.reads_daily) = (compiler.symbols, compiler.reads_daily);
     logic.name_span = span(&front.name);
     logic.component_spans =
         front.strategies.iter().flat_map(|list| &list.value).map(span).collect();

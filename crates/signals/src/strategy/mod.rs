@@ -140,6 +140,7 @@ pub(crate) struct Logic {
     pub stop: Sides<Expr>,
     pub target: Sides<Expr>,
     pub symbols: Vec<Symbol>,
+    pub reads_daily: bool,
     /// A policy's strategies, once a library has supplied them.
     pub components: Vec<Arc<Strategy>>,
     /// Where a policy names each of them.
@@ -233,6 +234,11 @@ impl Strategy {
     /// The symbols whose bars it reads besides the one it trades, a policy's strategies included.
     pub fn other_symbols(&self) -> &[Symbol] {
         &self.logic.symbols
+    }
+
+    /// Whether it reads daily or weekly values, which a window of intraday bars is too short for.
+    pub fn reads_daily(&self) -> bool {
+        self.logic.reads_daily || self.components().any(Self::reads_daily)
     }
 
     /// A linked policy's strategies, by priority. What a policy does depends on their texts too.

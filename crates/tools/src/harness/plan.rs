@@ -35,8 +35,6 @@ pub(crate) struct OrderPlan {
     /// Sizes the order within this account's limits; by default the only account
     #[schemars(range(min = 1))]
     account_id: Option<u64>,
-    /// Daily bars, for rules that read them
-    daily: Option<PathBuf>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,7 +52,7 @@ impl Call for OrderPlan {
     fn run(self, context: &mut Context) -> Result<Reply, Failure> {
         let library = context.strategies().library()?;
         let strategy = Strategies::find(&library, &self.strategy)?;
-        let chart = Chart::read(context, &self.bars, self.daily.as_deref(), Some(self.symbol))?
+        let chart = Chart::read(context, &self.bars, None, Some(self.symbol))?
             .with_others(context, [strategy])?;
         check_fresh(&chart, context.now()?)?;
         let side = if matches!(self.side, Direction::Long) { Side::Buy } else { Side::Sell };

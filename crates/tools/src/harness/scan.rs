@@ -24,8 +24,6 @@ pub(crate) struct StrategiesScan {
     bars: PathBuf,
     #[schemars(with = "String")]
     symbol: Symbol,
-    /// Daily bars, for rules that read them
-    daily: Option<PathBuf>,
     /// Only this strategy, in full, as JSON
     #[schemars(length(max = 48))]
     name: Option<String>,
@@ -46,7 +44,7 @@ impl Call for StrategiesScan {
         let library = context.strategies().library()?;
         let named =
             self.name.as_deref().map(|name| Strategies::find(&library, name)).transpose()?;
-        let chart = Chart::read(context, &self.bars, self.daily.as_deref(), Some(self.symbol))?
+        let chart = Chart::read(context, &self.bars, None, Some(self.symbol))?
             .with_others(context, library.valid())?;
         let scan = chart.scan(library.valid())?;
         let report = Report {
@@ -203,8 +201,6 @@ pub(crate) struct StrategiesRecent {
     bars: PathBuf,
     #[schemars(with = "String")]
     symbol: Symbol,
-    /// Daily bars, for rules that read them
-    daily: Option<PathBuf>,
     /// How many bars back; 5 by default
     #[schemars(range(min = 1, max = 50))]
     count: Option<usize>,
@@ -217,7 +213,7 @@ impl Call for StrategiesRecent {
 
     fn run(self, context: &mut Context) -> Result<Reply, Failure> {
         let library = context.strategies().library()?;
-        let chart = Chart::read(context, &self.bars, self.daily.as_deref(), Some(self.symbol))?
+        let chart = Chart::read(context, &self.bars, None, Some(self.symbol))?
             .with_others(context, library.valid())?;
         let recent = chart.evaluator().recent(library.valid(), self.count.unwrap_or(5));
         Ok(Reply::new(recent.to_string(), &recent))

@@ -1,6 +1,8 @@
 //! An account and its parts.
 
-use checkrein_kernel::{OrderView, Owner, PositionView, PropView, Refusal, Ticket, Trade, View};
+use checkrein_kernel::{
+    Concern, OrderView, Owner, PositionView, PropView, Refusal, Standing, Ticket, Trade, View,
+};
 use checkrein_market::Money;
 use checkrein_trading::Turn;
 use serde_json::{Value, json};
@@ -72,6 +74,13 @@ pub fn authority(view: &View) -> String {
     match (view.halted, view.tripped, view.armed_until) {
         (true, ..) => "HALTED".into(),
         (_, Some(limit), _) => format!("stopped for the day by {limit}"),
+        _ if view.concerns.iter().any(Concern::blocks_entries) => "entries are blocked".into(),
+        _ if view.prop.as_ref().is_some_and(|prop| prop.standing != Standing::Running) => {
+            "its attempt is over".into()
+        }
+        _ if view.prop.as_ref().is_some_and(|prop| prop.done_for_today) => {
+            "done for the day".into()
+        }
         (_, _, Some(until)) if view.needs_approval => format!("armed until {until}"),
         _ if view.needs_approval => "each entry needs approval".into(),
         _ => "trading".into(),
