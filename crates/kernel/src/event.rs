@@ -169,9 +169,8 @@ impl NewOrder {
         let stop = bracket.stop_from(fill, side).map(|at| leg(id.stop_leg(), OrderKind::Stop(at)));
         let target =
             bracket.target_from(fill, side).map(|at| leg(id.target_leg(), OrderKind::Limit(at)));
-        [Some(Listing { id, contract, side, kind, size, held: false }), stop, target]
-            .into_iter()
-            .flatten()
+        let entry = Listing { id, contract, side, kind, size, held: false };
+        std::iter::once(entry).chain(stop).chain(target)
     }
 }
 

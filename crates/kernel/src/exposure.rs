@@ -25,6 +25,14 @@ impl<'a> Exposure<'a> {
         self.state.entries().filter(move |order| Some(order.id) != self.without)
     }
 
+    /// Whether the account has nothing at all, as before most entries. It spares a search.
+    #[inline]
+    fn is_bare(self) -> bool {
+        let State { orders, positions, owners, .. } = self.state;
+        let has_foreign = self.facts.broker.foreign().next().is_some();
+        orders.is_empty() && positions.is_empty() && owners.is_empty() && !has_foreign
+    }
+
     /// Our entries and the owner's orders, but not the owner's dealings in a long-term holding.
     #[inline]
     fn working(self) -> impl Iterator<Item = (Contract, Side, u32)> {
@@ -58,7 +66,7 @@ impl<'a> Exposure<'a> {
 
     #[inline]
     pub(crate) fn is_empty(self) -> bool {
-        self.mentions().next().is_none()
+        self.is_bare() || self.mentions().next().is_none()
     }
 
     /// Those that filled today, and those that still could.
@@ -69,12 +77,12 @@ impl<'a> Exposure<'a> {
 
     #[inline]
     pub(crate) fn includes(self, symbol: Symbol) -> bool {
-        self.mentions().any(|contract| contract.symbol == symbol)
+        !self.is_bare() && self.mentions().any(|contract| contract.symbol == symbol)
     }
 
     #[inline]
     pub(crate) fn symbol_count(self) -> u32 {
-        self.distinct(|contract| contract.symbol).count() as u32
+        if self.is_bare() { 0 } else { self.distinct(|contract| contract.symbol).count() as u32 }
     }
 
     /// The largest position in `contract`, long or short, after `more` signed units are ordered.
@@ -104,6 +112,9 @@ impl<'a> Exposure<'a> {
         more: i64,
         weight: impl Fn(Contract) -> u64,
     ) -> u64 {
+        if self.is_bare() {
+            return more.unsigned_abs() * weight(added);
+        }
         let others = self.contracts().filter(|&contract| contract != added);
         let others: u64 = others.map(|contract| self.units(contract, 0) * weight(contract)).sum();
         others + self.units(added, more) * weight(added)

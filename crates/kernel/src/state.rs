@@ -114,7 +114,9 @@ impl State {
     /// What the broker should say is held.
     #[inline]
     pub fn net_size(&self, contract: Contract) -> i64 {
-        self.lots().filter(|lot| lot.contract == contract).map(|lot| lot.size).sum()
+        let size = |lot: &Lot| if lot.contract == contract { lot.size } else { 0 };
+        let ours: i64 = self.positions.iter().map(|position| size(&position.lot)).sum();
+        ours + self.owners.iter().map(|owners| size(&owners.lot)).sum::<i64>()
     }
 
     /// Every contract that is held, ordered or ticketed, with repeats.

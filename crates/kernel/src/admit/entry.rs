@@ -229,7 +229,8 @@ pub fn largest_size(state: &State, facts: &Facts, mandate: &Mandate, proposal: &
             entry.risk().is_some() && refusals.0.is_empty()
         })
     };
-    (0..u32::BITS)
+    let most = mandate.limits.order_size.of(&market.instrument).unwrap_or(0);
+    (0..u32::BITS - most.leading_zeros())
         .rev()
         .fold(0, |size, bit| if fits(size | 1 << bit) { size | 1 << bit } else { size })
 }

@@ -21,10 +21,9 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     let writes_option = instrument.kind == Kind::Option && proposal.side == Side::Sell;
     refusals.check(require(!writes_option, || Refusal::ShortOption));
     refusals.check(require(proposal.size > 0, || Refusal::ZeroSize));
-    let legs = [proposal.bracket.stop, proposal.bracket.target].map(|leg| leg.map(amount));
-    for price in legs.into_iter().flatten().chain(proposal.kind.price()) {
-        refusals.check(check_tick(instrument, price));
-    }
+    let (stop, target) = (proposal.bracket.stop.map(amount), proposal.bracket.target.map(amount));
+    let prices = stop.into_iter().chain(target).chain(proposal.kind.price());
+    prices.for_each(|price| refusals.check(check_tick(instrument, price)));
     if let Some(priced) = &entry.priced {
         refusals
             .check(require(priced.unit_risk.is_some() || writes_option, || Refusal::StopRequired));

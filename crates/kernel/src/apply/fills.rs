@@ -11,6 +11,7 @@ impl State {
     #[inline]
     pub(super) fn fill(&mut self, fill: &Fill) -> Option<Trade> {
         let closed = match fill.order {
+            Some(order) if self.owners.is_empty() => return self.fill_ours(order, fill),
             Some(order) => self.fill_ours(order, fill),
             None => self.fill_owners(fill),
         };

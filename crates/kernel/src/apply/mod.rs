@@ -9,7 +9,8 @@ pub use self::orders::CLOSE_PAUSE;
 use crate::{Attempt, Change, Day, Event, Lot, OwnersLot, Standing, State, Trade, Trailing, Trip};
 
 /// Applies one event, and returns the trade that it closed, if any.
-#[inline]
+// Inlined so that a backtest, which knows each change's variant, builds no event in memory.
+#[inline(always)]
 pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
     state.now = state.now.max(event.at);
     match &event.change {
