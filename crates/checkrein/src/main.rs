@@ -20,6 +20,10 @@ use crate::{
     place::Place,
 };
 
+/// It puts large columns of bars on huge pages, which spares a load most of its page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let done = hook::shortcut().map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
     done.unwrap_or_else(|failure| {

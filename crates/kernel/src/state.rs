@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use checkrein_market::{Contract, Duration, Money, Session, Symbol, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Lot, Order, OrderId, OwnersLot, Position, Ticket, TicketId, Trip};
+use crate::{Attempt, Lot, Order, OrderId, OwnersLot, Position, Proposal, Ticket, TicketId, Trip};
 
 pub(crate) const RATE_WINDOW: Duration = Duration::minutes(1);
 pub(crate) const NOTIONAL_WINDOW: Duration = Duration::hours(24);
@@ -86,6 +86,11 @@ impl State {
     /// Whether an exit that overshot has left a position in `contract`.
     pub fn has_accident(&self, contract: Contract) -> bool {
         self.position(contract).is_some_and(Position::is_accidental)
+    }
+
+    /// Whether `proposal` opposes a position of ours, which is all that makes an order an exit.
+    pub fn is_exit(&self, proposal: &Proposal) -> bool {
+        self.position(proposal.contract).is_some_and(|position| position.side() != proposal.side)
     }
 
     pub fn ticket(&self, id: TicketId) -> Option<&Ticket> {

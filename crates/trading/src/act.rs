@@ -91,9 +91,12 @@ impl Turn<'_> {
 
     /// A decision that went stale, or straddled the day's end, is made again on fresh facts.
     fn decide_in_time(&mut self, ask: &Ask) -> Outcome {
+        let is_exit = |turn: &Self| matches!(&ask.action, Action::Place(proposal) if turn.state().is_exit(proposal));
+        let was_exit = is_exit(self);
         match self.decide(ask) {
+            // What was asked as an exit never goes as an entry, should its position vanish.
             Outcome::Sent { order, answer: Answer::Unsent(_), .. }
-                if !matches!(ask.action, Action::Redeem { .. }) =>
+                if !matches!(ask.action, Action::Redeem { .. }) && was_exit == is_exit(self) =>
             {
                 // An entry may need the new day begun. An exit would only be overtaken by its duty.
                 if order.is_entry()

@@ -2,7 +2,7 @@
 
 use checkrein_kernel::{Action, ExitReason, OrderId, OrderKind};
 use checkrein_market::{Contract, Price};
-use checkrein_trading::{AccountRef, Turn};
+use checkrein_trading::{AccountRef, Ask, Turn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -28,15 +28,10 @@ pub(crate) struct ModifyOrder {
     reason: Option<String>,
 }
 
-impl Call for ModifyOrder {
-    const NAME: &str = "modify_order";
-    const SERVER: Server = Server::Broker;
-    const ABOUT: &str = "Changes a working order. A stop only tightens, and a repriced or larger entry meets the entry checks again.";
-    const ROLES: &[Role] = &[Role::Executor];
-    const READ_ONLY: bool = false;
-
-    fn run(self, context: &mut Context) -> Result<Reply, Failure> {
-        let (mut turn, order) =
+impl ModifyOrder {
+    /// Takes the account's turn, and says what is asked of it.
+    pub(super) fn begin(self, context: &mut Context) -> Result<(Turn<'_>, Ask), Failure> {
+        let (turn, order) =
             (context.harness()?.turn(AccountRef::Id(self.account_id))?, OrderId(self.order_id));
         let price = match (
             turn.state().order(order).map(|order| order.kind),
@@ -52,7 +47,20 @@ impl Call for ModifyOrder {
             }
             (_, limit, stop) => limit.or(stop),
         };
-        Ok(act(&mut turn, &ask(Action::Modify { order, size: self.size, price }, self.reason)))
+        Ok((turn, ask(Action::Modify { order, size: self.size, price }, self.reason)))
+    }
+}
+
+impl Call for ModifyOrder {
+    const NAME: &str = "modify_order";
+    const SERVER: Server = Server::Broker;
+    const ABOUT: &str = "Changes a working order. A stop only tightens, and a repriced or larger entry meets the entry checks again.";
+    const ROLES: &[Role] = &[Role::Executor];
+    const READ_ONLY: bool = false;
+
+    fn run(self, context: &mut Context) -> Result<Reply, Failure> {
+        let (mut turn, ask) = self.begin(context)?;
+        Ok(act(&mut turn, &ask))
     }
 }
 
