@@ -170,6 +170,7 @@ impl Backtest<'_> {
             moments,
             ranking: sweep.as_ref().filter(|_| walked.is_none()),
             earlier_trials: question.earlier_trials,
+            has_slippage: self.spec.mandate.fills.slippage_ticks > 0,
         };
         Report {
             format: FORMAT,

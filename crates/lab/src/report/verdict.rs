@@ -37,6 +37,7 @@ pub(super) struct Evidence<'a> {
     /// `None` unless the variant was picked on the days that it is judged on.
     pub(super) ranking: Option<&'a Ranking>,
     pub(super) earlier_trials: usize,
+    pub(super) has_slippage: bool,
 }
 
 impl Evidence<'_> {
@@ -47,7 +48,10 @@ impl Evidence<'_> {
         // How alike the earlier trials were is unknown, so all are then taken to be independent.
         let spread = stats::variance(&sharpes).filter(|_| self.earlier_trials == 0);
         let deflated_sharpe = self.moments.map(|moments| moments.deflated(trials, spread));
-        let (finding, text) = self.judge(trials, deflated_sharpe.unwrap_or_default());
+        let (finding, mut text) = self.judge(trials, deflated_sharpe.unwrap_or_default());
+        if finding == Finding::EdgeShown && !self.has_slippage {
+            text += " The mandate has no slippage, which alone can make a random market look like this.";
+        }
         Verdict { finding, text, trials, deflated_sharpe }
     }
 

@@ -26,6 +26,21 @@ fn the_verdict_takes_enough_trades_and_allows_for_the_variants_tried() {
 }
 
 #[test]
+fn an_edge_that_was_found_without_slippage_comes_with_a_warning() {
+    let (bars, buyer) = (daily_trades(|day| if day % 10 < 9 { 11.0 } else { -11.0 }, 40), buyer());
+    for (ticks, warns) in [("ticks = 0", true), ("ticks = 1", false)] {
+        let backtest =
+            Case::new(&FREE.replace("ticks = 0", ticks), &[&buyer], &[("SYN", &bars)]).prepare();
+        let verdict = backtest.report(Question::default()).unwrap().verdict;
+
+        assert_eq!(
+            (verdict.finding, verdict.text.contains("no slippage")),
+            (Finding::EdgeShown, warns)
+        );
+    }
+}
+
+#[test]
 fn the_figures_are_those_of_the_trades() {
     let (bars, buyer) = (daily_trades(|day| [30.0, -10.0, -20.0, 20.0][day], 4), buyer());
     let backtest = Case::new(FREE, &[&buyer], &[("SYN", &bars)]).prepare();
