@@ -199,12 +199,12 @@ def diagnosing(machine: Machine) -> Iterator[Check]:
 
 def test_host(name: str, folder: Path) -> list[Check]:
     checks: list[Check] = []
+    machine = MACHINES[name](folder / name)
     try:
-        machine = MACHINES[name](folder / name)
         for stage in [setting_up, trading, without_hooks, diagnosing]:
             checks.extend(stage(machine))
     except Exception:  # noqa: BLE001 - a broken host is a failure to report beside the others
-        checks.append(("it runs to the end", False, traceback.format_exc()))
+        checks.append(("it runs to the end", False, f"{traceback.format_exc()}{machine.model.results}"))
     for claim, holds, evidence in checks:
         print(f"ok      {name}: {claim}" if holds else f"FAILED  {name}: {claim}\n{evidence}", flush=True)
     return checks

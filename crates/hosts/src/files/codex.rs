@@ -56,6 +56,8 @@ fn sandbox(desk: &Desk, others: &Files) -> Vec<Setting> {
     let mut settings = vec![
         required(&["permissions", PROFILE, "extends"], ":workspace"),
         required(&["permissions", PROFILE, "network", "enabled"], false),
+        // Without a bound on `**`, Codex warns at every start.
+        default(&["permissions", PROFILE, "filesystem", "glob_scan_max_depth"], 8),
         anywhere(&text(&desk.program), "read"),
     ];
     settings.extend(desk.homes.iter().map(|home| anywhere(&text(home), "deny")));

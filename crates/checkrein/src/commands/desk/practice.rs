@@ -28,14 +28,17 @@ pub(super) fn make(path: &Path) -> Result<Home, Failure> {
     let symbols = Preset::Learn.default_symbols();
     let market = Market { seeds: init::generated(&Catalog::default(), &symbols)?, at: None };
     let init = Init { mandate: Preset::Learn.text(&symbols).into_bytes(), market: Some(market) };
-    let home = init.create(Arc::new(FileSystem::default()), path)?;
+    let disk = Arc::new(FileSystem::with_checkpoints());
+    let home = init.create(disk.clone(), path)?;
+    disk.checkpoint().map_err(Failure::about(path.display()))?;
     let context = &mut Place::at(path).owners_context()?;
     say!(
         "Made a practice home. It trades {} on a generated market, not real prices.",
         show::listed(symbols, "")
     );
     if let Some(signal) = sim::next_signals(context, &[FIRST_SETUP.into()])?.first() {
-        context.simulation()?.advance(context.harness()?, signal.at)?;
+        // A new home has no order to fill on the way.
+        context.simulation()?.clock.store(signal.at)?;
         say!(
             "Its clock stands at {}, on a signal in {} {} bars.",
             signal.at,
