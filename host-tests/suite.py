@@ -96,6 +96,7 @@ def trading(machine: Machine) -> Iterator[Check]:
     machine.converse("trade", script)
     said, prompts = machine.model.results, machine.model.prompts
     root, executor = prompts["trade"], prompts.get("executor", "")
+    yield "the executor starts", bool(executor), (said.get("executor"), said.get("executor ends"))
     told = ["Rules for every role", "The short way to a trade", "take-a-trade", "practice sim step"]
     yield "the manager has its instructions", all(t in root for t in told), [t in root for t in told]
     told = ["Rules for every role", "Do exactly what you were handed", "The short way to a trade"]
@@ -204,7 +205,8 @@ def test_host(name: str, folder: Path) -> list[Check]:
         for stage in [setting_up, trading, without_hooks, diagnosing]:
             checks.extend(stage(machine))
     except Exception:  # noqa: BLE001 - a broken host is a failure to report beside the others
-        checks.append(("it runs to the end", False, f"{traceback.format_exc()}{machine.model.results}"))
+        said = {step: result[:300] for step, result in machine.model.results.items()}
+        checks.append(("it runs to the end", False, f"{traceback.format_exc()}{said}"))
     for claim, holds, evidence in checks:
         print(f"ok      {name}: {claim}" if holds else f"FAILED  {name}: {claim}\n{evidence}", flush=True)
     return checks
