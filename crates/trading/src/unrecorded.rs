@@ -133,7 +133,7 @@ impl Unrecorded {
         noted.exits.into_iter().for_each(|exit| self.page.add_exit(exit));
         noted.closes.into_iter().for_each(|close| self.page.add_close(close));
         if bytes.len() < SIZE {
-            let _ = self.write().and_then(|()| self.disk.sync(&self.path));
+            let _ = self.write();
         }
     }
 
@@ -144,7 +144,9 @@ impl Unrecorded {
             bytes = serde_json::to_vec(&self.page)?;
         }
         bytes.resize(SIZE, b' ');
-        self.disk.overwrite(&self.path, &bytes)
+        self.disk.overwrite(&self.path, &bytes)?;
+        // After a power cut, and with the broker's order list down, nothing else tells of the exit.
+        self.disk.sync(&self.path)
     }
 }
 
