@@ -5,6 +5,8 @@ use checkrein_market::{Bars, Duration, Instrument, Time};
 /// Vendors roll on volume or at expiry, up to this far from the usual date.
 const LEEWAY: Duration = Duration::hours(8 * 24);
 const MOST_SUSPECTS: usize = 3;
+/// As a share of the price, the least jump that shows a roll whose usual date the bars do not span.
+const LEAST_PLAIN_JUMP: f64 = 0.005;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Roll {
@@ -18,7 +20,8 @@ pub struct Roll {
 }
 
 impl Roll {
-    /// Oldest first. There are none for an instrument that has no months.
+    /// Oldest first. There are none for an instrument that has no months. One whose usual date
+    /// lies just outside the bars counts only if they plainly hold its jump.
     pub fn find(bars: &Bars, instrument: &Instrument) -> Vec<Self> {
         let (Some(&first), Some(&last), Some(_)) =
             (bars.time.first(), bars.time.last(), instrument.expiry)
@@ -27,11 +30,19 @@ impl Roll {
         };
         let calendar = instrument.calendar;
         let next_day = |&time: &Time| Some(calendar.whole_day(calendar.trading_day(time)).close);
-        let days = std::iter::successors(Some(first), next_day).take_while(|&time| time <= last);
-        let mut front = instrument.front(first);
+        let (from, to) = (first - LEEWAY, last + LEEWAY);
+        let days = std::iter::successors(Some(from), next_day).take_while(|&time| time <= to);
+        let mut front = instrument.front(from);
         let changes =
             days.filter(|&time| std::mem::replace(&mut front, instrument.front(time)) != front);
-        changes.filter_map(|at| Self::near(bars, at)).collect()
+        let rolls = changes.filter_map(|at| Self::near(bars, at));
+        rolls.filter(|roll| (first < roll.at && roll.at <= last) || roll.is_plain(bars)).collect()
+    }
+
+    /// Whether the jump is large, and more than twice any other near it.
+    fn is_plain(&self, bars: &Bars) -> bool {
+        let is_large = |open: &f64| self.jump.abs() >= open.abs() * LEAST_PLAIN_JUMP;
+        self.suspects.len() == 1 && bars.open.get(self.jump_row).is_some_and(is_large)
     }
 
     fn near(bars: &Bars, at: Time) -> Option<Self> {

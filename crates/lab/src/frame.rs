@@ -1,5 +1,7 @@
 //! Bars of one timeframe, with when each opens and closes.
 
+use std::ops::Range;
+
 use checkrein_market::{Bars, Calendar, Duration, Time};
 
 /// It asks the calendar once a day, and not once a bar.
@@ -31,6 +33,22 @@ impl Frame {
             }
         }
         Self { bars, opens: None, closes }
+    }
+
+    /// Each run of intraday bars that lie wholly outside the calendar's sessions.
+    pub(crate) fn off_hours(&self, calendar: Calendar) -> Vec<Range<usize>> {
+        let (line, mut runs, mut row) = (self.timeline(), Vec::new(), 0);
+        if !self.bars.timeframe().is_intraday() {
+            return runs;
+        }
+        while let Some(session) =
+            self.bars.time.get(row).and_then(|&time| calendar.session_from(time))
+        {
+            let first = line.closed_by(session.open, row);
+            runs.extend((row < first).then_some(row..first));
+            row = line.opened_before(session.close, first).max(row + 1);
+        }
+        runs
     }
 
     pub(crate) fn timeline(&self) -> Timeline<'_> {

@@ -3,7 +3,7 @@
 use checkrein_market::{Money, Price};
 use serde::{Deserialize, Serialize};
 
-use crate::{Backtest, engine::Closed};
+use crate::{Backtest, engine::Run};
 
 /// One value for each of a backtest's days.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +12,9 @@ pub(crate) struct Daily {
     pub(crate) pnl: Vec<Money>,
     /// Those that closed.
     pub(crate) trades: Vec<u32>,
+    /// The part of the total that is in positions still open at the end.
+    #[serde(default)]
+    pub(crate) open: Money,
 }
 
 impl Daily {
@@ -28,16 +31,18 @@ impl Backtest<'_> {
         ends.map_or(0, |ends| ends.partition_point(|&end| end <= row as usize))
     }
 
-    /// The days add up to the trades' net result.
-    pub(crate) fn daily(&self, trades: &[Closed]) -> Daily {
+    /// The days add up to the closed trades' net result and that of the open positions.
+    pub(crate) fn daily(&self, run: &Run) -> Daily {
         let count = self.days.len();
-        let mut daily = Daily { pnl: vec![Money::ZERO; count], trades: vec![0; count] };
+        let mut daily =
+            Daily { pnl: vec![Money::ZERO; count], trades: vec![0; count], open: run.open_pnl() };
         let mut add = |day: usize, gain: Money, closed: u32| {
             daily.pnl.get_mut(day).into_iter().for_each(|pnl| *pnl += gain);
             daily.trades.get_mut(day).into_iter().for_each(|trades| *trades += closed);
         };
         let mut entered_on = vec![0; self.tapes.len()];
-        for trade in trades {
+        let closed = run.trades.iter().map(|trade| (trade, 1));
+        for (trade, closes) in closed.chain(run.open.iter().map(|trade| (trade, 0))) {
             let index = trade.origin.tape as usize;
             let (Some(tape), Some(ends), Some(first)) =
                 (self.tapes.get(index), self.day_ends.get(index), entered_on.get_mut(index))
@@ -59,7 +64,7 @@ impl Backtest<'_> {
                 add(day, so_far - counted, 0);
                 (day, counted) = (day + 1, so_far);
             }
-            add(day, trade.net() - counted, 1);
+            add(day, trade.net() - counted, closes);
         }
         daily
     }

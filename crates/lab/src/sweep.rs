@@ -16,7 +16,7 @@ use crate::{
     stats::Moments,
 };
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Variants times days, each of which is kept in memory.
 const MOST_RESULTS: usize = 100_000_000;
 
@@ -168,7 +168,7 @@ impl Backtest<'_> {
             let tenures = [self.tenure(&strategy)];
             let run = self.run(Course { shared: &shared, ..Course::new(&tenures, &charts) });
             tick();
-            Ok((index, self.daily(&run.trades)))
+            Ok((index, self.daily(&run)))
         };
         let share: Vec<_> = grid.share(shard).collect();
         let variants =
@@ -233,7 +233,7 @@ impl Backtest<'_> {
         let tapes: Vec<_> = self
             .tapes
             .iter()
-            .map(|tape| (tape.instrument.symbol, tape.traded, tape.hash()))
+            .map(|tape| (tape.instrument.symbol, tape.traded, tape.hash(), &tape.breaks))
             .collect();
         let texts: Vec<_> = self.voters().map(Strategy::text).collect();
         let hashes: Vec<_> = self.spec.strategies.iter().map(|&(_, hash)| hash).collect();

@@ -34,6 +34,8 @@ pub(crate) struct Tape {
     pub(crate) rolls: Vec<Roll>,
     /// The times across which nothing is held, because the prices move to another month.
     pub(crate) breaks: Vec<Time>,
+    /// The rows in extended hours, in order.
+    off_hours: Vec<Range<usize>>,
     /// Whether every open and close lies within its bar's high and low.
     is_sound: bool,
 }
@@ -43,17 +45,32 @@ impl Tape {
     pub(crate) fn new(input: Input, end: Time) -> Self {
         let Input { instrument, bars, source, notes, traded } = input;
         let calendar = instrument.calendar;
+        // The bars after the end may be what shows that a jump before it was a roll.
+        let mut rolls = Roll::find(&bars, &instrument);
         let closed = bars.closed_by(end, calendar);
         let bars = if closed < bars.len() { bars.slice(0..closed) } else { bars };
         let is_sound = is_sound(&bars);
-        let (rolls, finest) = (Roll::find(&bars, &instrument), Frame::new(bars, calendar));
+        let finest = Frame::new(bars, calendar);
         // A paper account rolls by the calendar, and the vendor may have rolled on another day.
         let suspects = rolls.iter().flat_map(|roll| &roll.suspects);
         let jumps = suspects.map(|&row| finest.timeline().opens(row));
         let mut breaks: Vec<_> = rolls.iter().map(|roll| roll.at).chain(jumps).collect();
+        breaks.retain(|&at| at < end);
         breaks.sort_unstable();
-        let coarser = Vec::new();
-        Self { instrument, source, notes, traded, finest, coarser, rolls, breaks, is_sound }
+        rolls.retain(|roll| roll.jump_row < closed);
+        let (coarser, off_hours) = (Vec::new(), finest.off_hours(calendar));
+        Self {
+            instrument,
+            source,
+            notes,
+            traded,
+            finest,
+            coarser,
+            rolls,
+            breaks,
+            off_hours,
+            is_sound,
+        }
     }
 
     /// Makes sure that there are bars of `timeframe`.
@@ -76,6 +93,24 @@ impl Tape {
 
     pub(crate) fn frame(&self, timeframe: Timeframe) -> Option<&Frame> {
         self.frames().find(|frame| frame.bars.timeframe() == timeframe)
+    }
+
+    /// The highest and lowest prices of those `rows` on which orders can fill.
+    pub(crate) fn extremes(&self, rows: Range<usize>) -> (f64, f64) {
+        let bars = &self.finest.bars;
+        let widen = |so_far: (f64, f64), rows: Range<usize>| {
+            let highs = bars.high.get(rows.clone()).unwrap_or_default();
+            let ranges = highs.iter().zip(bars.low.get(rows).unwrap_or_default());
+            ranges.fold(so_far, |(top, bottom), (&high, &low)| {
+                (if high > top { high } else { top }, if low < bottom { low } else { bottom })
+            })
+        };
+        let passed = self.off_hours.partition_point(|off| off.end <= rows.start);
+        let (mut so_far, mut start) = ((f64::MIN, f64::MAX), rows.start);
+        for off in self.off_hours.iter().skip(passed).take_while(|off| off.start < rows.end) {
+            (so_far, start) = (widen(so_far, start..off.start), off.end);
+        }
+        widen(so_far, start..rows.end)
     }
 
     /// The first of `rows` whose prices may not all be inside `band`.

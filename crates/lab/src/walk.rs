@@ -41,8 +41,11 @@ impl Backtest<'_> {
     ) -> Result<(Vec<Fold>, Vec<Stretch>), Error> {
         self.check_whole(sweep)?;
         let count = self.days.len();
-        let train = walk.train.unwrap_or(count / 3).max(2);
-        let test = walk.test.unwrap_or(train / 4).clamp(1, count);
+        let train = walk.train.unwrap_or((count / 3).max(2));
+        let test = walk.test.unwrap_or((train / 4).max(1)).min(count);
+        if train < 2 || test == 0 {
+            refuse!("a walk forward needs at least 2 days to train on and 1 to test");
+        }
         if train >= count {
             refuse!("training on {train} days leaves none of the {count} to test; give more bars");
         }

@@ -8,6 +8,7 @@ use std::{fs, path::PathBuf};
 
 use checkrein_lab::{Attempts, Axis, Backtest, Bound, Grid, Question, Shard, Spec, Sweep, Walk};
 use checkrein_tools::{Failure, Strategies};
+use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::place::Place;
@@ -56,10 +57,10 @@ struct Search {
     #[arg(long, requires = "grid")]
     walk_forward: bool,
     /// The trading days that a variant is chosen on [default: a third of them]
-    #[arg(long, value_name = "N", requires = "walk_forward")]
+    #[arg(long, value_name = "N", requires = "walk_forward", value_parser = at_least(2))]
     train_days: Option<usize>,
     /// The trading days that it then trades [default: a quarter of --train-days]
-    #[arg(long, value_name = "N", requires = "walk_forward")]
+    #[arg(long, value_name = "N", requires = "walk_forward", value_parser = at_least(1))]
     test_days: Option<usize>,
     /// How many other variants you have tried on these bars, for the verdict to allow for
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
@@ -70,6 +71,10 @@ struct Search {
     /// Report on the results of every shard, in place of running the grid
     #[arg(long, value_name = "FILE", num_args = 1.., requires = "grid")]
     merge: Vec<PathBuf>,
+}
+
+fn at_least(least: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..)
 }
 
 pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {

@@ -74,8 +74,8 @@ pub(crate) struct Run {
     pub(crate) refused: usize,
     /// How many entries failed each check.
     pub(crate) refusals: BTreeMap<&'static str, usize>,
-    /// The gain of each position that outlasted the bars.
-    pub(crate) open: Vec<Money>,
+    /// The positions that outlasted the bars, valued at the last price.
+    pub(crate) open: Vec<Closed>,
     /// How an attempt stood when the run ended.
     pub(crate) standing: Option<Standing>,
 }
@@ -154,7 +154,7 @@ impl<'a> Engine<'a> {
                 now => self.visit(now),
             }
         }
-        let open = self.seats.iter().filter_map(|seat| seat.open_gain(&self.account)).collect();
+        let open = self.seats.iter().filter_map(|seat| seat.still_open(&self.account)).collect();
         Run { open, standing: self.account.standing(), ..self.run }
     }
 
@@ -266,6 +266,10 @@ impl<'a> Engine<'a> {
 }
 
 impl Run {
+    pub(crate) fn open_pnl(&self) -> Money {
+        self.open.iter().map(Closed::net).sum()
+    }
+
     #[cold]
     fn refuse(&mut self, codes: Vec<&'static str>) {
         self.refused += 1;

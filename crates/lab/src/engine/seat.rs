@@ -1,7 +1,7 @@
 //! One symbol's place in a run: how far its bars have got, and what the kernel is told of it.
 
 use checkrein_kernel::{Band, ExitReason, Market, Progress, Quote, Trade};
-use checkrein_market::{Money, Price, Time, Timeframe};
+use checkrein_market::{Price, Time, Timeframe};
 use checkrein_sim::Candle;
 
 use super::{Closed, Origin, account::Account, candidates::Candidates};
@@ -243,10 +243,17 @@ impl<'a> Seat<'a> {
         }
     }
 
-    /// What a position that is still open has gained by the last bar, after its fees so far.
-    pub(super) fn open_gain(&self, account: &Account) -> Option<Money> {
-        let position = account.state.position(self.market.contract)?;
-        let last = Price::from_f64(self.tape.finest.bars.last()?.close)?;
-        Some(position.lot.open_pnl(last) - position.trade.fees)
+    /// A position that is still open, as if it had closed at the last price with no more costs.
+    pub(super) fn still_open(&self, account: &Account) -> Option<Closed> {
+        let (position, bars) =
+            (account.state.position(self.market.contract)?, &self.tape.finest.bars);
+        let (trade, last) = (&position.trade, Price::from_f64(bars.last()?.close)?);
+        let rest = trade.point_value.value(last, position.lot.units().into());
+        Some(Closed {
+            exit_row: (bars.len() - 1) as u32,
+            exit_value: trade.exit_value + rest,
+            fees: trade.fees,
+            ..self.record_of(trade)
+        })
     }
 }

@@ -32,7 +32,8 @@ use crate::{
 
 const FORMAT: u32 = 1;
 
-/// Every amount is after fees and slippage, and R is a trade's loss at its first stop.
+/// Every amount is after fees and slippage, though a roll's exit does not slip.
+/// R is a trade's loss at its first stop.
 #[derive(Debug, Serialize)]
 pub struct Report<'a> {
     format: u32,
@@ -42,6 +43,8 @@ pub struct Report<'a> {
     pub days: usize,
     pub trades: usize,
     pub net_pnl: Money,
+    /// Of positions that outlast the bars. It is in the daily results, and not in `net_pnl`.
+    pub open_pnl: Money,
     pub fees: Money,
     pub win_rate: Option<f64>,
     pub mean_r: Option<f64>,
@@ -145,6 +148,7 @@ impl Backtest<'_> {
     pub(crate) fn describe(&self, question: Question, found: Findings) -> Report<'_> {
         let notes = self.notes(question, &found);
         let Findings { run, tenures, days, seconds, mut walked, prop } = found;
+        let daily = self.daily(&run);
         let Run { trades, admitted, refused, refusals, .. } = run;
         let names: Vec<_> = tenures.iter().map(|tenure| tenure.strategy.name).collect();
         let (regimes, (data, (interval, [mean_mae_r, mean_mfe_r]))) = rayon::join(
@@ -156,7 +160,7 @@ impl Backtest<'_> {
                 )
             },
         );
-        let (all, daily) = (trades.iter().collect::<Tally>(), self.daily(&trades));
+        let all = trades.iter().collect::<Tally>();
         for fold in walked.iter_mut().flatten() {
             fold.net_pnl = daily.pnl.get(fold.days.clone()).into_iter().flatten().copied().sum();
         }
@@ -180,6 +184,7 @@ impl Backtest<'_> {
             days: days.len(),
             trades: trades.len(),
             net_pnl: all.net(),
+            open_pnl: daily.open,
             fees: trades.iter().map(|trade| trade.fees).sum(),
             win_rate: all.win_rate(),
             mean_r: all.mean_r(),
@@ -234,7 +239,7 @@ impl Backtest<'_> {
             Variant {
                 params: sweep.grid.values(index),
                 trades: daily.trades.iter().copied().map(u64::from).sum(),
-                net_pnl: daily.pnl.iter().copied().sum(),
+                net_pnl: daily.pnl.iter().copied().sum::<Money>() - daily.open,
                 sharpe: moments.map(|moments| moments.yearly_sharpe()),
                 daily_sharpe: moments.map(|moments| moments.sharpe),
             }

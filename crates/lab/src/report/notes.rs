@@ -1,7 +1,7 @@
 //! What a reader has to know before trusting the figures.
 
 use checkrein_kernel::LimitFill;
-use checkrein_market::{Kind, Money};
+use checkrein_market::Kind;
 
 use super::Findings;
 use crate::{Backtest, Question, tape::Tape};
@@ -28,9 +28,11 @@ impl Backtest<'_> {
             notes.push("Past news is not known, so no blackout was applied.".into());
         }
         if !found.run.open.is_empty() {
-            let (count, gain) =
-                (found.run.open.len(), found.run.open.iter().copied().sum::<Money>());
-            notes.push(format!("Still open at the end, and not counted: {count}, at {gain:+}."));
+            let (count, gain) = (found.run.open.len(), found.run.open_pnl());
+            notes.push(format!(
+                "Still open at the end: {count}, at {gain:+}. That counts in the Sharpe ratio and \
+                 the drawdown, and not in the trades or their net result."
+            ));
         }
         if traded().any(|tape| tape.instrument.kind == Kind::Stock) {
             notes.push(
@@ -82,7 +84,8 @@ fn roll_note(tape: &Tape) -> Option<String> {
     let largest = tape.rolls.iter().max_by(|a, b| a.jump.abs().total_cmp(&b.jump.abs()))?;
     Some(format!(
         "{} spans contract rolls: {}, the largest jump being {:+} at {}. Positions were closed \
-         before each, so no jump is counted as a gain or a loss. Indicators still see it.",
+         before each, without slippage, so no jump is counted as a gain or a loss. \
+         Indicators still see it.",
         tape.instrument.symbol,
         tape.rolls.len(),
         (largest.jump * 1e6).round() / 1e6,

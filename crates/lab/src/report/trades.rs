@@ -109,11 +109,7 @@ impl Backtest<'_> {
     /// Of the exit's bar only the exit's price counts, since the rest may have come after it.
     fn excursions(&self, trade: &Closed) -> Option<[f64; 2]> {
         let tape = self.tapes.get(trade.origin.tape as usize)?;
-        let (bars, rows) = (&tape.finest.bars, trade.entry_row as usize..trade.exit_row as usize);
-        let ranges = bars.high.get(rows.clone())?.iter().zip(bars.low.get(rows)?);
-        let (high, low) = ranges.fold((f64::MIN, f64::MAX), |(top, bottom), (&high, &low)| {
-            (if high > top { high } else { top }, if low < bottom { low } else { bottom })
-        });
+        let (high, low) = tape.extremes(trade.entry_row as usize..trade.exit_row as usize);
         let value = |extreme: f64| {
             Some(tape.instrument.point_value.value(Price::from_f64(extreme)?, trade.size.into()))
         };

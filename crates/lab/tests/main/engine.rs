@@ -136,14 +136,52 @@ fn a_roll_is_never_a_profit_whichever_day_the_vendor_rolled() {
 }
 
 #[test]
-fn a_position_that_is_open_at_the_end_is_told_of_and_not_counted() {
+fn a_vendors_roll_is_no_profit_when_the_bars_do_not_span_the_usual_day() {
+    let early = rolling("2025-03-12T20:57:00Z", "2025-03-12T22:00:00Z");
+    let late = rolling("2025-03-20T20:57:00Z", "2025-03-20T22:00:00Z");
+    let buy = buys_at_100("buy", "1m");
+    for bars in [early.slice(0..6), late.slice(1..7)] {
+        let trades = Case::new(FREE, &[&buy], &[("MNQ", &bars)]).trades();
+
+        assert_eq!((trades[0].exit, trades[0].exit_price.to_f64()), (ExitReason::Outside, 102.0));
+    }
+}
+
+#[test]
+fn a_small_jump_is_a_roll_only_if_the_file_spans_the_usual_day_whatever_the_end() {
+    let before = steps("2025-03-12T20:57:00Z", &[100.0; 3]);
+    let after = ["2025-03-12T22:00:00Z", "2025-03-25T15:00:00Z"].map(|at| steps(at, &[100.25]));
+    let all = before.iter().chain(after.iter().flat_map(Bars::iter)).collect();
+    let (bars, buy) = (Bars::new(Timeframe::MINUTE, all).unwrap(), buys_at_100("buy", "1m"));
+    for (bars, rolls) in [(bars.slice(0..4), 0), (bars, 1)] {
+        let mut case = Case::new(FREE, &[&buy], &[("MNQ", &bars)]);
+        case.spec.end = Some("2025-03-14".parse().unwrap());
+
+        assert_eq!(case.trades().len(), rolls);
+    }
+}
+
+#[test]
+fn a_rolls_exit_does_not_slip_and_the_report_says_so() {
+    let bars = rolling("2025-03-14T20:57:00Z", "2025-03-16T22:00:00Z");
+    let (mandate, buy) = (FREE.replace("ticks = 0", "ticks = 2"), buys_at_100("buy", "1m"));
+    let backtest = Case::new(&mandate, &[&buy], &[("MNQ", &bars)]).prepare();
+    let report = backtest.report(Question::default()).unwrap();
+    let trade = report.rows().next().unwrap();
+
+    assert_eq!((trade.entry_price.to_f64(), trade.exit_price.to_f64()), (101.5, 102.0));
+    assert!(report.notes.iter().any(|note| note.contains("without slippage")));
+}
+
+#[test]
+fn a_position_that_is_open_at_the_end_is_told_of_and_is_no_trade() {
     let (bars, buy) =
         (steps("2026-01-05T15:00:00Z", &[100.0, 101.0, 104.0]), buys_at_100("buy", "1m"));
     let backtest = Case::new(FREE, &[&buy], &[("SYN", &bars)]).prepare();
     let report = backtest.report(Question::default()).unwrap();
 
     assert_eq!((report.trades, report.gate.admitted), (0, 1));
-    assert!(report.to_string().contains("not counted: 1, at +$6.00"), "{report}");
+    assert!(report.to_string().contains("at the end: 1, at +$6.00"), "{report}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use checkrein_signals::Evaluator;
 
 use crate::{
     attempts::{buyer, daily_trades},
-    support::{Case, FREE, bracket, generated, steps},
+    support::{Case, FREE, bracket, generated, steps, strategy},
 };
 
 fn finding(wins_in_ten: usize, days: usize, earlier_trials: usize) -> Finding {
@@ -66,6 +66,39 @@ fn an_open_loss_at_a_days_close_is_a_drawdown() {
     let report = backtest.report(Question::default()).unwrap();
 
     assert_eq!((report.net_pnl, report.max_drawdown), (Money::new(20, 0), Money::new(16, 0)));
+}
+
+#[test]
+fn a_position_that_never_closes_is_valued_at_each_close() {
+    let days = [
+        steps("2026-01-05T15:00:00Z", &[1000.0, 1001.0, 993.0]),
+        steps("2026-01-06T15:00:00Z", &[998.0]),
+    ];
+    let bars = Bars::new(Timeframe::MINUTE, days.iter().flat_map(Bars::iter).collect()).unwrap();
+    let buyer = buyer();
+    let backtest = Case::new(FREE, &[&buyer], &[("SYN", &bars)]).prepare();
+    let report = backtest.report(Question::default()).unwrap();
+
+    assert_eq!((report.trades, report.net_pnl), (0, Money::ZERO));
+    assert_eq!((report.open_pnl, report.max_drawdown), (Money::new(-6, 0), Money::new(16, 0)));
+    assert!(report.sharpe.unwrap() < 0.0);
+}
+
+#[test]
+fn excursions_leave_out_extended_hours() {
+    let parts = [
+        steps("2026-01-05T20:57:00Z", &[100.0, 101.0, 99.0, 50.0]),
+        steps("2026-01-06T14:29:00Z", &[150.0, 105.0, 111.0]),
+    ];
+    let bars = Bars::new(Timeframe::MINUTE, parts.iter().flat_map(Bars::iter).collect()).unwrap();
+    let keys = "timeframe: 1m\novernight: true\nrules: {long: [close == 100]}\n\
+                risk: {stop: 10}\nexit: {target_r: 1}";
+    let mandate =
+        FREE.replace("MES", "KO").replace("limits = {", "limits = { order_notional = 500,");
+    let buy = strategy("buy", keys);
+    let trades = Case::new(&mandate, &[&buy], &[("KO", &bars)]).trades();
+
+    assert_eq!((trades[0].mae_r, trades[0].mfe_r), (0.2, 1.0));
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Grids, shards and walking forward.
 
 use checkrein_lab::{Axis, Backtest, Grid, Question, Shard, Sweep, Walk};
-use checkrein_market::{Bar, Bars};
+use checkrein_market::{Bar, Bars, Timeframe};
 use serde_json::{Value, json};
 
-use crate::support::{Case, FREE, bracket, generated};
+use crate::support::{Case, FREE, bracket, generated, steps, strategy};
 
 fn grid(axes: &[&str]) -> Grid {
     Grid::new(axes.iter().map(|axis| axis.parse().unwrap()).collect()).unwrap()
@@ -88,8 +88,9 @@ fn a_walk_forward_chooses_from_earlier_days_and_reports_only_later_ones() {
         (&report["from"], &report["days"], folds.len()),
         (&json!("2026-01-12"), &json!(10), 3)
     );
+    let [net, open] = ["net_pnl", "open_pnl"].map(|key| report[key].as_f64().unwrap());
     let total: f64 = folds.iter().map(|fold| fold["net_pnl"].as_f64().unwrap()).sum();
-    assert!((total - report["net_pnl"].as_f64().unwrap()).abs() < 1e-6);
+    assert!((total - net - open).abs() < 1e-6);
     assert_eq!(report["verdict"]["trials"], 1);
     // Turning the market over from the second stretch on cannot change the first two choices.
     let from = bars.time[9 * 23 * 60];
@@ -108,6 +109,39 @@ fn a_walk_forward_chooses_from_earlier_days_and_reports_only_later_ones() {
     assert_eq!(turned["walk_forward"][0], folds[0]);
     assert_eq!(turned["walk_forward"][1]["trained_sharpe"], folds[1]["trained_sharpe"]);
     assert_ne!(turned["net_pnl"], report["net_pnl"]);
+}
+
+#[test]
+fn a_training_score_is_the_same_whether_or_not_a_trade_closes_later() {
+    let prices: [&[f64]; 5] = [&[100.0, 101.0, 102.0], &[105.0], &[104.0], &[106.0], &[140.0]];
+    let days = (5..).zip(prices).map(|(day, at)| steps(&format!("2026-01-0{day}T15:00:00Z"), at));
+    let all = days.flat_map(|day| day.iter().collect::<Vec<_>>()).collect();
+    let bars = Bars::new(Timeframe::MINUTE, all).unwrap();
+    let keys = "timeframe: 1m\nparams: {t: 2}\nrules: {long: [close == 100]}\n\
+                risk: {stop: 10}\nexit: {target_r: t}";
+    let buy = strategy("buy", keys);
+    let scores = [bars.slice(0..6), bars].map(|bars| {
+        let backtest = Case::new(FREE, &[&buy], &[("SYN", &bars)]).prepare();
+        let sweep = swept(&backtest, &grid(&["t=2,3"]), "1/1");
+        let walk = Some(Walk { train: Some(3), test: Some(1) });
+        let report = json_of(&backtest, Question { walk, ..of(&sweep) });
+        report["walk_forward"][0]["trained_sharpe"].as_f64().unwrap()
+    });
+
+    assert_eq!(scores[0].to_bits(), scores[1].to_bits());
+}
+
+#[test]
+fn a_walk_forward_of_too_few_days_is_refused() {
+    let (bars, bracket) = (generated("MNQ", 4), bracket());
+    let backtest = Case::new(FREE, &[&bracket], &[("MNQ", &bars)]).prepare();
+    let sweep = swept(&backtest, &grid(&["fast=3"]), "1/1");
+    for (train, test) in [(0, 1), (1, 1), (2, 0)] {
+        let walk = Some(Walk { train: Some(train), test: Some(test) });
+        let error = backtest.report(Question { walk, ..of(&sweep) }).unwrap_err();
+
+        assert!(error.to_string().contains("at least 2 days to train on and 1 to test"));
+    }
 }
 
 #[test]
