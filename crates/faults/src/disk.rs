@@ -25,7 +25,7 @@ struct File {
     bytes: Vec<u8>,
     /// How many of the bytes would survive a power cut.
     synced: usize,
-    /// Whether a power cut may garble even those.
+    /// Whether a power cut may garble even those, which were written over since the last sync.
     overwritten: bool,
     changed: u64,
 }
@@ -144,7 +144,8 @@ impl Disk for Shared {
     fn sync(&self, path: &Path) -> io::Result<()> {
         let mut world = self.pass(Seam::BeforeSync);
         let file = world.files.files.iter_mut().find(|file| same(&file.path, path));
-        file.map(|file| file.synced = file.bytes.len()).ok_or(io::ErrorKind::NotFound)?;
+        let file = file.ok_or(io::ErrorKind::NotFound)?;
+        (file.synced, file.overwritten) = (file.bytes.len(), false);
         drop(world);
         drop(self.pass(Seam::AfterSync));
         Ok(())

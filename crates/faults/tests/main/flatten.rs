@@ -1,6 +1,6 @@
 //! Getting flat needs only the broker.
 
-use checkrein_faults::{Fault, Reply};
+use checkrein_faults::{Fault, Outage, Reply};
 use checkrein_kernel::{Action, Bracket, ExitReason, OrderId, Proposal};
 
 use crate::scene::*;
@@ -118,6 +118,24 @@ fn flattens_from_many_processes_on_a_full_disk_sell_once_while_the_lists_lag() {
     }
 
     assert_flat(&scene);
+}
+
+#[test]
+fn an_exit_sent_without_the_ledger_is_remembered_after_power_cuts() {
+    let mut scene = exposed();
+    scene.hold_fills();
+    scene.world().lock_stuck = true;
+    flatten(&mut scene);
+    scene.world().lock_stuck = false;
+    scene.world().outage = Some(Outage::NoOrders);
+
+    // One cut may spare what was not synced.
+    (0..8).for_each(|_| assert!(scene.world().suffer(Fault::PowerCut)));
+    scene.rig.restart();
+    scene.wait(1);
+
+    assert_eq!(scene.position(MNQ), 2);
+    assert_eq!(scene.stops(), [], "the market exit is still working");
 }
 
 #[test]

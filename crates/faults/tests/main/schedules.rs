@@ -15,12 +15,3 @@ fn a_seed_tells_the_same_story_every_time() {
     assert_eq!(story(7), story(7));
     assert_ne!(story(7), story(8));
 }
-
-/// The lock sticks, a market exit fills in part, the power fails, and then the order list is down.
-#[test]
-fn an_exit_sent_without_the_ledger_is_remembered_after_a_power_cut() {
-    let story = story(128_298);
-
-    assert!(story.contains("[7473596828892] buy 1/2 MES:2027-03 at market: working"), "{story}");
-    assert!(!story.contains("VIOLATION"), "{story}");
-}
