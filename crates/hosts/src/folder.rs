@@ -45,6 +45,15 @@ pub(crate) fn locate(desk: &Path, name: &str) -> Result<PathBuf, Error> {
 pub(crate) struct Found {
     pub(crate) bytes: Vec<u8>,
     pub(crate) text: String,
+    pub(crate) is_executable: bool,
+}
+
+/// What a written file's permissions must be, beyond those of the file that it replaces.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Usual,
+    Executable,
+    Private,
 }
 
 pub(crate) fn read(path: &Path) -> Result<Option<Found>, Error> {
@@ -57,19 +66,28 @@ pub(crate) fn read(path: &Path) -> Result<Option<Found>, Error> {
     if is_malformed || text.contains('\0') {
         return Err(Error::unfit(path, "it is not UTF-8 text; save it as UTF-8"));
     }
-    Ok(Some(Found { text: text.into_owned(), bytes }))
+    let is_executable = path.metadata().is_ok_and(|found| found.permissions().mode() & 0o100 != 0);
+    Ok(Some(Found { text: text.into_owned(), bytes, is_executable }))
 }
 
 /// Replaces a file whole, keeping its permissions.
-pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mode = if bytes.starts_with(b"#!") { 0o777 } else { 0o666 };
+    let (mode, needed) = match access {
+        Access::Usual => (0o666, 0),
+        Access::Executable => (0o777, 0o100),
+        Access::Private => (0o600, 0),
+    };
     let mut file =
         tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    let old = fs::metadata(path).ok();
+    if let Some(old) = &old {
+        file.as_file()
+            .set_permissions(Permissions::from_mode(old.permissions().mode() | needed))?;
+    }
     file.write_all(bytes)?;
-    if let Ok(old) = fs::metadata(path) {
-        file.as_file().set_permissions(old.permissions())?;
+    if old.is_some() {
         // What was there may be the owner's, and could not be generated again after a power cut.
         file.as_file().sync_data()?;
     }

@@ -14,7 +14,7 @@ use checkrein_store::{Digest, FileError};
 use crate::{
     Desk, Error, Manifest,
     files::{self, Content},
-    folder::{self, Found},
+    folder::{self, Access, Found},
     manifest::{MANIFEST, Record},
     merge::{self, Block, Merged, Setting},
 };
@@ -41,6 +41,7 @@ pub struct Change {
     /// Relative to the desk.
     pub name: String,
     path: PathBuf,
+    access: Access,
     /// `None` where there is no file.
     pub before: Option<String>,
     pub after: Option<String>,
@@ -77,9 +78,9 @@ impl Plan {
     }
 
     pub fn carry_out(&self) -> Result<(), Error> {
-        for Change { path, after, .. } in &self.changes {
+        for Change { path, after, access, .. } in &self.changes {
             let done = match after {
-                Some(text) => folder::write(path, text.as_bytes()),
+                Some(text) => folder::write(path, text.as_bytes(), *access),
                 None => folder::remove(&self.desk, path),
             };
             done.map_err(FileError::at(path))?;
@@ -160,7 +161,8 @@ impl Plan {
             self.keep_copy(file)?;
         }
         self.record(file, wanted.as_deref().map(|text| Record::Program { sha256: hash(text) }));
-        self.change(file, wanted);
+        let is_script = wanted.as_ref().is_some_and(|text| text.starts_with("#!"));
+        self.change_with(file, wanted, if is_script { Access::Executable } else { Access::Usual });
         Ok(())
     }
 
@@ -170,7 +172,9 @@ impl Plan {
         if file.is_edited(block.body(), wanted) {
             self.keep_copy(file)?;
         }
-        let created = file.is_our_creation();
+        let is_all_ours =
+            file.record.is_none() && block.body().is_some() && block.without().is_empty();
+        let created = file.is_our_creation() || is_all_ours;
         self.record(file, wanted.map(|body| Record::Block { sha256: hash(body), created }));
         let text = wanted.map_or_else(|| block.without(), |body| block.with(body));
         self.change(file, Some(text).filter(|text| !(created && text.is_empty())));
@@ -191,7 +195,15 @@ impl Plan {
         self.notes.extend(outcome.overridden.iter().map(|key| {
             format!("{}: a desk cannot use your `{key}`. `detach` puts it back.", file.name)
         }));
-        let (created, merged) = (file.is_our_creation(), outcome.merged);
+        if !outcome.doubted.is_empty() {
+            self.notes.push(format!(
+                "{}: the record of an earlier attach was lost, so `detach` leaves settings under \
+                 `{}` that may be yours. Remove by hand any that are not.",
+                file.name,
+                outcome.doubted.join("`, `")
+            ));
+        }
+        let (created, merged) = (file.is_our_creation() || outcome.was_all_ours, outcome.merged);
         self.record(file, (!wanted.is_empty()).then_some(Record::Settings { created, merged }));
         self.change(file, Some(text).filter(|_| !(created && outcome.is_empty)));
         Ok(())
@@ -205,7 +217,7 @@ impl Plan {
         for (name, text) in [(&ignore, "*\n"), (&copy, text)] {
             let kept = self.open(name, None)?;
             if self.claimed.insert(kept.path.clone()) {
-                self.change(&kept, Some(text.to_owned()));
+                self.change_with(&kept, Some(text.to_owned()), Access::Private);
             }
         }
         self.notes
@@ -218,10 +230,18 @@ impl Plan {
     }
 
     fn change(&mut self, file: &File, after: Option<String>) {
-        if file.found.as_ref().map(|found| &found.bytes[..]) != after.as_deref().map(str::as_bytes)
+        self.change_with(file, after, Access::Usual);
+    }
+
+    fn change_with(&mut self, file: &File, after: Option<String>, access: Access) {
+        let found = file.found.as_ref();
+        let cannot_run =
+            access == Access::Executable && found.is_some_and(|found| !found.is_executable);
+        if cannot_run || found.map(|found| &found.bytes[..]) != after.as_deref().map(str::as_bytes)
         {
             let (name, path) = (file.name.to_owned(), file.path.clone());
-            self.changes.push(Change { name, path, before: file.text().map(String::from), after });
+            let before = file.text().map(String::from);
+            self.changes.push(Change { name, path, access, before, after });
         }
     }
 }

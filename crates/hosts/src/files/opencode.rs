@@ -10,7 +10,7 @@ use crate::{
     Desk, Host, PROTECTED,
     desk::{SERVERS, text},
     folder,
-    merge::{Rule, Setting},
+    merge::{self, Rule, Setting},
 };
 
 const SCHEMA: &str = "https://opencode.ai/config.json";
@@ -21,7 +21,7 @@ pub(super) fn files(desk: &Desk) -> Files {
     let plugin = include_str!("../../desk/plugin.js")
         .replace(r#"["checkrein"]"#, &Value::from(desk.hook(Host::Opencode)).to_string());
     let mut files = vec![
-        (settings.into(), Content::Settings([general(desk), permissions()].concat())),
+        (settings.into(), Content::Settings([general(desk), permissions(desk)].concat())),
         (".opencode/plugins/checkrein.js".into(), Content::Program(plugin)),
     ];
     files.extend(
@@ -66,21 +66,54 @@ fn general(desk: &Desk) -> Vec<Setting> {
     settings
 }
 
-fn permissions() -> Vec<Setting> {
+/// Whether a key of `permission` may cover a tool. Only the ends of a pattern are compared.
+fn may_cover(tool: &str, key: &str) -> bool {
+    match (key.split_once(['*', '?']), key.rsplit_once(['*', '?'])) {
+        (Some((start, _)), Some((_, end))) => tool.starts_with(start) && tool.ends_with(end),
+        _ => key == tool,
+    }
+}
+
+/// Whether either of the owner's files denies a tool, by its name or with others.
+fn is_denied(desk: &Desk, tool: &str) -> bool {
+    let denies =
+        |action: &Value| action == "deny" || action.get("*").is_some_and(|all| all == "deny");
+    let mut files = settings_files(desk).into_iter().filter_map(|name| {
+        merge::opencode_values(&folder::read(&desk.folder.join(name)).ok()??.text)
+    });
+    files.any(|values| match values.get("permission") {
+        Some(Value::Object(table)) => {
+            table.iter().any(|(key, action)| may_cover(tool, key) && denies(action))
+        }
+        word => word.is_some_and(denies),
+    })
+}
+
+fn permissions(desk: &Desk) -> Vec<Setting> {
     let tables: [&[&str]; 3] = [&["permission"], &["permission", "read"], &["permission", "edit"]];
     let mut settings = Vec::from(tables.map(|path| Setting::new(path, Rule::Patterns)));
     settings.extend(DENIED_TOOLS.map(|tool| required(&["permission", tool], "deny")));
     // It takes no pattern, so local services can be kept out only by asking about every address.
-    settings.push(default(&["permission", "webfetch"], "ask"));
-    // A pattern is matched from the top of the repository, or from `/` outside one.
-    let deny = |tool, path: &str| {
-        [path.to_owned(), format!("*/{path}")]
-            .map(|path| required(&["permission", tool, &path], "deny"))
-    };
-    settings.extend(DESKS_SECRETS.iter().flat_map(|name| deny("read", name)));
+    if !is_denied(desk, "webfetch") {
+        settings.push(default(&["permission", "webfetch"], "ask"));
+    }
+    let unread = DESKS_SECRETS.iter().map(|&name| ("read", name.to_owned()));
     // Git runs the programs that its own folder names, and opencode runs git.
     let guarded = PROTECTED.iter().chain(DESKS_SECRETS).chain(&[".git/"]);
-    settings.extend(guarded.flat_map(|path| deny("edit", &pattern(path))));
+    let denied: Vec<_> = unread
+        .chain(guarded.map(|path| ("edit", pattern(path))))
+        // A pattern is matched from the top of the repository, or from `/` outside one.
+        .flat_map(|(tool, path)| [(tool, path.clone()), (tool, format!("*/{path}"))])
+        .collect();
+    settings
+        .extend(denied.iter().map(|(tool, path)| required(&["permission", tool, path], "deny")));
+    let tools = DENIED_TOOLS.into_iter().chain(["read", "edit"]);
+    settings
+        .extend(tools.map(|tool| Setting::new(&["permission", tool], Rule::Unbeaten(may_cover))));
+    // Nearly any two patterns of paths have a path in common.
+    settings.extend(denied.iter().map(|(tool, path)| {
+        Setting::new(&["permission", tool, path], Rule::Unbeaten(|_, _| true))
+    }));
     settings
 }
 

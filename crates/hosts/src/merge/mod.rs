@@ -3,6 +3,7 @@
 //! Text goes in and text comes out. An error is a sentence that says what to change.
 
 mod block;
+mod hooks;
 mod json;
 mod settings;
 mod toml;
@@ -30,6 +31,16 @@ pub(crate) fn settings(
         json::edit(text, name.starts_with("opencode."), merge)?
     };
     Ok((text, outcome))
+}
+
+/// The values in one of opencode's settings files, if it can be read.
+pub(crate) fn opencode_values(text: &str) -> Option<Value> {
+    let mut values = None;
+    let read = json::edit(text, true, |found| {
+        values = Some(found.clone());
+        Ok(())
+    });
+    read.ok().and(values)
 }
 
 /// `text`, with the line endings that `model` uses.

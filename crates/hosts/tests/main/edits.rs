@@ -1,7 +1,10 @@
 //! What an update does with edits made since the last attach.
 
+use std::{fs, os::unix::fs::PermissionsExt};
+
 use checkrein_hosts::{Host, Plan};
 use checkrein_store::Digest;
+use serde_json::json;
 
 use crate::support::{CLAUDE, CODEX, Folder};
 
@@ -144,4 +147,66 @@ fn a_manifest_cannot_have_other_files_removed() {
 
         assert!(refusal.contains("not a file that attach writes"), "{refusal}");
     }
+}
+
+#[test]
+fn a_hook_added_to_our_group_outlasts_attach_and_detach() {
+    let (folder, mine) = (Folder::attached(), json!({"type": "command", "command": "say done"}));
+    let mut settings = folder.settings(CLAUDE);
+    settings["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(mine.clone());
+    folder.write(CLAUDE, settings.to_string());
+
+    assert_eq!(folder.attach(), "");
+    assert_eq!(folder.settings(CLAUDE), settings);
+
+    folder.detach();
+    assert_eq!(folder.settings(CLAUDE), json!({"hooks": {"Stop": [{"hooks": [mine]}]}}));
+}
+
+#[test]
+fn detach_takes_an_edited_hook_or_server_whole_and_keeps_a_private_copy() {
+    for attaches_again in [false, true] {
+        let folder = Folder::attached();
+        folder.amend(CLAUDE, "\"timeout\": 30", "\"timeout\": 77");
+        folder.amend(".mcp.json", "\"broker\": {", "\"broker\": {\"env\": {\"MINE\": \"1\"},");
+        if attaches_again {
+            folder.attach();
+            assert!(folder.read(".mcp.json").contains("MINE"));
+        }
+
+        folder.detach();
+
+        assert!(folder.has_kept("\"timeout\": 77") && folder.has_kept("MINE"));
+        for name in folder.files().keys() {
+            assert!(name.starts_with(".checkrein/kept/"), "{name}");
+            assert_eq!(folder.path(name).metadata().unwrap().permissions().mode() & 0o077, 0);
+        }
+        folder.attach();
+    }
+}
+
+#[test]
+fn after_a_lost_manifest_detach_removes_what_is_plainly_ours_and_names_the_rest() {
+    let folder = Folder::attached();
+    fs::remove_file(folder.path(".checkrein/desk.json")).unwrap();
+    assert!(folder.attach().contains("`sandbox`"));
+
+    let plan = Plan::detach(&folder.desk.folder).unwrap();
+    plan.carry_out().unwrap();
+
+    assert!(plan.notes.join("\n").contains("`sandbox`"));
+    assert!(!folder.path(".mcp.json").exists() && !folder.path("CLAUDE.md").exists());
+    for (name, text) in folder.files() {
+        assert!(!text.contains("/opt/bin") && !text.contains("/data/checkrein"), "{name}: {text}");
+    }
+}
+
+#[test]
+fn a_launcher_that_cannot_be_run_is_mended() {
+    let folder = Folder::attached();
+    fs::set_permissions(folder.path("start-desk"), fs::Permissions::from_mode(0o644)).unwrap();
+
+    folder.attach();
+
+    assert_eq!(folder.path("start-desk").metadata().unwrap().permissions().mode() & 0o777, 0o744);
 }

@@ -175,3 +175,28 @@ fn a_private_file_stays_private() {
 
     assert_eq!(folder.path(".mcp.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn a_later_permission_that_would_beat_a_denial_is_refused_until_it_is_moved() {
+    for permission in [
+        r#"{"edit": {"*.md": "allow"}, "read": "allow", "*": "allow"}"#,
+        r#"{"edit": {"AGENTS.md": "deny", "*": "ask"}}"#,
+    ] {
+        let text = format!(r#"{{"permission": {permission}}}"#);
+        let refusal = Folder::with(&[("opencode.json", &text)]).refusal();
+        assert!(refusal.contains(r#"move "*" to the top"#), "{refusal}");
+    }
+    let moved = r#"{"permission": {"*": "allow", "edit": {"*.md": "allow"}, "notes_*": "allow"}}"#;
+    assert_eq!(Folder::with(&[("opencode.json", moved)]).attach(), "");
+}
+
+#[test]
+fn what_the_owner_denies_is_not_opened_to_asking() {
+    for text in [r#"{"permission": "deny"}"#, r#"{"permission": {"web*": "deny"}}"#] {
+        let folder = Folder::with(&[("opencode.json", text)]);
+
+        folder.attach();
+
+        assert_eq!(folder.settings("opencode.json")["permission"].get("webfetch"), None);
+    }
+}
