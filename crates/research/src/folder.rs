@@ -9,7 +9,7 @@ use std::{
 
 use checkrein_store::{Disk, FileError, FileSystem, Lock};
 use rustix::{
-    fs::{self, AtFlags, Dir, Mode, OFlags},
+    fs::{self, AtFlags, Dir, FileType, Mode, OFlags},
     io::Errno,
 };
 
@@ -86,13 +86,18 @@ impl Folder {
         file.and_then(|file| file.map(text).transpose()).map_err(self.about(name))
     }
 
-    /// Readers see the old text or the new, and the new survives a power cut.
+    /// Readers see the old text or the new, and the new survives a power cut. Permissions stay.
     pub(crate) fn replace(&self, name: &str, text: &str) -> Result<(), FileError> {
         let write = || {
             let _ = fs::unlinkat(&self.handle, SCRATCH, AtFlags::empty());
             let new = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
             let mode = Mode::from_raw_mode(0o666);
             let mut file = File::from(fs::openat(&self.handle, SCRATCH, new, mode)?);
+            if let Ok(old) = fs::statat(&self.handle, name, AtFlags::SYMLINK_NOFOLLOW)
+                && FileType::from_raw_mode(old.st_mode).is_file()
+            {
+                fs::fchmod(&file, Mode::from_raw_mode(old.st_mode & 0o777))?;
+            }
             file.write_all(text.as_bytes())?;
             file.sync_data()?;
             fs::renameat(&self.handle, SCRATCH, &self.handle, name)?;

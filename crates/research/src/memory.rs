@@ -138,6 +138,10 @@ impl Notes {
             }
         };
         let description = description.unwrap_or_else(|| old.description.clone());
+        // Twins made by hand can still be added to.
+        if !description.eq_ignore_ascii_case(&old.description) {
+            self.check_unused(&description)?;
+        }
         Ok(Note { kind: kind.unwrap_or(old.kind), description, body, ..old.clone() })
     }
 
@@ -151,12 +155,16 @@ impl Notes {
         if self.notes.len() + self.flaws.len() >= MOST_NOTES {
             return invalid(format!("a desk holds {MOST_NOTES} notes; forget or merge some"));
         }
-        let is_twin = |note: &&Note| note.description.eq_ignore_ascii_case(&description);
-        if let Some(twin) = self.notes.iter().find(is_twin) {
-            return invalid(format!("{} has that description; add to it instead", twin.name));
-        }
+        self.check_unused(&description)?;
         let (updated_at, version, front) = Default::default();
         Ok(Note { name, kind, description, updated_at, version, body, front })
+    }
+
+    fn check_unused(&self, description: &str) -> Result<(), Error> {
+        match self.notes.iter().find(|note| note.description.eq_ignore_ascii_case(description)) {
+            Some(twin) => invalid(format!("{} has that description; add to it instead", twin.name)),
+            None => Ok(()),
+        }
     }
 }
 

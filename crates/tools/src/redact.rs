@@ -45,7 +45,8 @@ pub fn redact(text: &str, limit: usize) -> String {
         }
         shown.push_str(&masked(word));
         rest = after;
-        if let Some((lead, after)) = named_value(word, after).or_else(|| login(after)) {
+        let value = header_value(gap, word, after).or_else(|| named_value(word, after));
+        if let Some((lead, after)) = value.or_else(|| login(after)) {
             shown.extend([lead, MASK]);
             rest = after;
         }
@@ -102,6 +103,23 @@ fn named_value<'a>(word: &str, after: &'a str) -> Option<(&'a str, &'a str)> {
     // A scheme is a word of its own, whose value is masked next.
     let is_secret = (is_named || is_login || is_scheme(word)) && !is_scheme(secret);
     (is_secret && !lead.is_empty() && !secret.is_empty()).then_some((lead, rest))
+}
+
+/// The same for a header whose value has several words. It runs to the closing quote, or to the end
+/// of the line.
+fn header_value<'a>(before: &str, word: &str, after: &'a str) -> Option<(&'a str, &'a str)> {
+    let name = word.to_ascii_lowercase();
+    let (lead, value) = split(after, |c| "=: \t\"'\\".contains(c));
+    if !(name.ends_with("authorization") || name.ends_with("cookie")) || !lead.contains([':', '='])
+    {
+        return None;
+    }
+    let last_quote = |text: &str| text.chars().next_back().filter(|c| matches!(c, '"' | '\''));
+    let close = last_quote(lead).or_else(|| last_quote(before)).unwrap_or('\n');
+    let is_unescaped = |at: &usize| !value.split_at(*at).0.ends_with('\\');
+    let end = value.match_indices(close).map(|(at, _)| at).find(is_unescaped);
+    let (secret, rest) = value.split_at(end.unwrap_or(value.len()));
+    (!secret.is_empty()).then_some((lead, rest))
 }
 
 /// The same for the `user:password` of an address.

@@ -5,7 +5,7 @@ use checkrein_tools::{Server, TOOLS};
 use super::{Blocked, Check, programs::Arguments};
 
 /// Besides the tools that every role may call. A halt only ever tightens.
-const OPEN: [&[&str]; 12] = [
+const OPEN: [&[&str]; 11] = [
     &["help"],
     &["status"],
     &["doctor"],
@@ -13,7 +13,6 @@ const OPEN: [&[&str]; 12] = [
     &["demo"],
     &["audit"],
     &["trades"],
-    &["explain"],
     &["ledger", "show"],
     &["ledger", "verify"],
     &["mandate", "check"],

@@ -1,4 +1,7 @@
-use std::{fs, os::unix::fs::symlink};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
 
 use checkrein_research::{Change, Draft, Kind, Memory, Name, Note};
 use tempfile::TempDir;
@@ -187,4 +190,29 @@ fn an_index_that_a_person_wrote_is_kept_and_a_forgotten_note_leaves_ours() {
     let kept = fs::read_to_string(desk.path().join("memory/MEMORY.md.before-checkrein")).unwrap();
     assert_eq!(kept, "My own list\n");
     assert!(!index(&desk).contains("[old]") && memory.read().unwrap().notes.is_empty());
+}
+
+#[test]
+fn a_private_note_stays_private() {
+    let (desk, memory) = desk();
+    let path = desk.path().join("memory/plan.md");
+    memory.write(draft("plan", "one"), &Change::Create, now()).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+
+    memory.write(draft("plan", "two"), &Change::Append, now()).unwrap();
+
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_note_cannot_be_given_the_description_of_another() {
+    let (_desk, memory) = desk();
+    for name in ["plan", "risk"] {
+        memory.write(draft(name, "one"), &Change::Create, now()).unwrap();
+    }
+    let twin = Draft { description: Some("about plan".into()), ..draft("risk", "two") };
+
+    let refusal = memory.write(twin, &Change::Append, now()).unwrap_err().to_string();
+
+    assert!(refusal.contains("plan has that description"), "{refusal}");
 }
