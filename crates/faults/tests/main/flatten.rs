@@ -121,21 +121,23 @@ fn flattens_from_many_processes_on_a_full_disk_sell_once_while_the_lists_lag() {
 }
 
 #[test]
-fn an_exit_sent_without_the_ledger_is_remembered_after_power_cuts() {
-    let mut scene = exposed();
-    scene.hold_fills();
-    scene.world().lock_stuck = true;
-    flatten(&mut scene);
-    scene.world().lock_stuck = false;
-    scene.world().outage = Some(Outage::NoOrders);
+fn an_exit_sent_without_the_ledger_is_remembered_after_a_power_cut() {
+    // A cut may spare what was not synced, so the dice are thrown several times.
+    for seconds in 1..9 {
+        let mut scene = Scene::new(&[]);
+        scene.accepted(Proposal { bracket: Bracket::default(), ..buy("AAPL", 1, 0.0) });
+        (0..seconds).for_each(|_| scene.wait(1));
+        scene.hold_fills();
+        scene.world().lock_stuck = true;
+        flatten(&mut scene);
+        scene.world().lock_stuck = false;
+        scene.world().outage = Some(Outage::NoOrders);
 
-    // One cut may spare what was not synced.
-    (0..8).for_each(|_| assert!(scene.world().suffer(Fault::PowerCut)));
-    scene.rig.restart();
-    scene.wait(1);
+        scene.world().suffer(Fault::PowerCut);
+        flatten(&mut scene);
 
-    assert_eq!(scene.position(MNQ), 2);
-    assert_eq!(scene.stops(), [], "the market exit is still working");
+        assert_eq!((scene.position("AAPL"), scene.orders_at_broker()), (1, 1));
+    }
 }
 
 #[test]
