@@ -1,6 +1,6 @@
 """Times Checkrein beside its peers, in one run: python3 bench/run.py [SECTION...]
 
-Sections: calls, ledger, load, backtest. It builds what it needs under target/bench, prints a
+Sections: calls, attach, ledger, load, backtest. It builds what it needs under target/bench, prints a
 Markdown table, and exits with 1 if a target is missed.
 """
 
@@ -9,10 +9,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import Row, Server, interleaved, medians, process, timed
+from measure import Row, Server, duration, interleaved, medians, process, timed
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
@@ -159,6 +160,17 @@ def calls() -> Iterator[Row]:
     yield Row.faster("Hook call, whole process", ours, "minimal Python hook", theirs, 10)
 
 
+def attach() -> Iterator[Row]:
+    def first_time() -> float:
+        user = Path(tempfile.mkdtemp(dir=WORK / "user"))
+        (user / "desk").mkdir()
+        os.environ.update(HOME=str(user), XDG_DATA_HOME=str(user / "data"))
+        return process([CHECKREIN, "attach", str(user / "desk")]).seconds
+
+    seconds = interleaved(20, [first_time])[0]
+    yield Row("First `attach`, making the practice home", duration(seconds), "", "", "under 100 ms", seconds < 0.1)
+
+
 def ledger() -> Iterator[Row]:
     empty, full = new_home("empty"), new_home("full")
     run(TARGET / "release/checkrein-faults", "history", full[-1], "1000000")
@@ -259,7 +271,7 @@ def backtest() -> Iterator[Row]:
 
 
 def main() -> int:
-    sections = {section.__name__: section for section in (calls, ledger, load, backtest)}
+    sections = {section.__name__: section for section in (calls, attach, ledger, load, backtest)}
     chosen = sys.argv[1:] or list(sections)
     if not set(chosen) <= set(sections):
         sys.exit(__doc__)

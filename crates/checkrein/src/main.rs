@@ -7,6 +7,7 @@ mod cli;
 mod commands;
 mod hook;
 mod mcp;
+mod memory;
 mod place;
 mod tool_commands;
 
@@ -20,11 +21,8 @@ use crate::{
     place::Place,
 };
 
-/// It puts large columns of bars on huge pages, which spares a load most of its page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    memory::use_huge_pages(false);
     let done = hook::shortcut().map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
     done.unwrap_or_else(|failure| {
         warn!("error: {failure}");

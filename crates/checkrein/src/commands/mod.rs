@@ -29,6 +29,9 @@ use checkrein_tools::Failure;
 use crate::{cli::Command, hook, mcp, place::Place};
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> {
+    if matches!(command, Command::Backtest(_) | Command::Bars(_) | Command::Demo(_)) {
+        crate::memory::use_huge_pages(true);
+    }
     let done = match command {
         Command::Mcp(args) => return mcp::run(args, place),
         Command::Hook(args) => hook::run(&args, place),
