@@ -155,7 +155,8 @@ def calls() -> Iterator[Row]:
     call = {"tool_name": "Bash", "tool_input": {"command": "git status --short | head -n 20"}}
     payload = json.dumps(call | {"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": os.getcwd()})
     hook = [CHECKREIN, "hook", "claude", *checkrein[1:], "--desk", os.getcwd()]
-    peer = [os.path.realpath(sys.executable), str(PEERS / "hook.py"), str(WORK / "user/hook.log")]
+    # The virtual environment's Python, since the owner's own packages can double its start-up.
+    peer = [PYTHON, str(PEERS / "hook.py"), str(WORK / "user/hook.log")]
     ours, theirs = interleaved(200, [lambda: process(hook, payload).seconds, lambda: process(peer, payload).seconds])
     yield Row.faster("Hook call, whole process", ours, "minimal Python hook", theirs, 10)
 
