@@ -1,7 +1,7 @@
 //! The allocator, and when it may use huge pages.
 //!
-//! They halve the time to load a long history. They also double what an idle server keeps
-//! resident, so only the commands that read such histories get them.
+//! They spare a long history most of its page faults. They also add megabytes to what an idle server
+//! keeps resident, so only the commands that read such histories get them.
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
