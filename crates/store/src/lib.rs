@@ -1,6 +1,7 @@
 //! Where state lives and how it survives: homes, locks, atomic writes and the chained log.
 
 mod chain;
+mod child;
 mod digest;
 mod disk;
 mod file_system;
@@ -10,6 +11,7 @@ mod outbox;
 mod snapshot;
 
 pub use chain::{Damage, Fault, Head, Line};
+pub use child::{Bounds, Child, DETACHED, Ending, Finished};
 pub use digest::Digest;
 pub use disk::{Disk, Durability, FileError, Lock, Stat};
 pub use file_system::FileSystem;

@@ -28,6 +28,7 @@ pub(crate) fn revive(home: &Path) {
         .arg(home)
         .current_dir("/")
         .env_clear()
+        .env(checkrein_store::DETACHED, "1")
         .envs(env::var_os("PATH").map(|path| ("PATH", path)));
     if let Ok(mut child) =
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()

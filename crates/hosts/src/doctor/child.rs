@@ -1,91 +1,53 @@
 //! A program that a check talks to, which never outlasts the check.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Read, Seek, Write},
-    process::{self, Command, Stdio},
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{io, process::Command, time::Duration};
 
+use checkrein_store::{Bounds, Ending, Finished};
 use serde_json::Value;
 
-const PATIENCE: Duration = Duration::from_secs(60);
-
-pub(super) struct Child {
-    process: process::Child,
-    lines: Receiver<String>,
-    complaints: File,
-    deadline: Instant,
-}
+pub(super) struct Child(checkrein_store::Child);
 
 impl Child {
     pub(super) fn start(command: &mut Command) -> io::Result<Self> {
-        let complaints = tempfile::tempfile()?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
-        let mut process = command.spawn()?;
-        let (sender, lines) = mpsc::channel();
-        if let Some(output) = process.stdout.take() {
-            let mut read = BufReader::new(output).lines().map_while(Result::ok);
-            thread::spawn(move || read.try_for_each(|line| sender.send(line)));
-        }
-        Ok(Self { process, lines, complaints, deadline: Instant::now() + PATIENCE })
+        let bounds = Bounds::new(Duration::from_secs(60), 16 << 20);
+        checkrein_store::Child::start(command, bounds).map(Self)
     }
 
-    pub(super) fn send(&mut self, message: &Value) -> io::Result<()> {
-        let input = self.process.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        writeln!(input, "{message}")
+    pub(super) fn send(&self, message: &Value) {
+        self.0.send(format!("{message}\n").as_bytes());
     }
 
-    /// Sends a JSON-RPC request, and waits for its response.
-    pub(super) fn ask(&mut self, request: &Value) -> io::Result<Value> {
-        self.send(request)?;
-        while let Some(line) = self.line()? {
-            let message: Value = serde_json::from_str(&line).unwrap_or_default();
-            if message.get("id") == request.get("id") {
-                return Ok(message);
+    /// Sends each JSON-RPC request once the one before is answered. Returns the last response.
+    pub(super) fn ask(mut self, requests: &[Value]) -> io::Result<Value> {
+        let mut last = Value::Null;
+        for request in requests {
+            self.send(request);
+            let lines = std::iter::from_fn(|| self.0.line());
+            let mut messages = lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
+            match messages.find(|message| message.get("id") == request.get("id")) {
+                Some(response) => last = response,
+                None => return Err(complaint(&self.0.finish())),
             }
         }
-        Err(self.complaint())
+        Ok(last)
     }
 
     /// All that it prints. To print nothing and fail is an error.
-    pub(super) fn output(mut self) -> io::Result<String> {
-        self.process.stdin = None;
-        let lines: Vec<_> =
-            std::iter::from_fn(|| self.line().transpose()).collect::<Result<_, _>>()?;
-        if lines.is_empty() && !self.process.wait()?.success() {
-            return Err(self.complaint());
+    pub(super) fn output(self) -> io::Result<String> {
+        let finished = self.0.finish();
+        match finished.ending {
+            Ending::Exited(status) if status.success() || !finished.stdout.is_empty() => {
+                Ok(String::from_utf8_lossy(&finished.stdout).trim_end().to_owned())
+            }
+            _ => Err(complaint(&finished)),
         }
-        Ok(lines.join("\n"))
-    }
-
-    fn line(&self) -> io::Result<Option<String>> {
-        match self.lines.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-            Ok(line) => Ok(Some(line)),
-            Err(RecvTimeoutError::Disconnected) => Ok(None),
-            Err(RecvTimeoutError::Timeout) => Err(io::Error::other("no answer within a minute")),
-        }
-    }
-
-    fn complaint(&mut self) -> io::Error {
-        let mut text = String::new();
-        let _ = self.complaints.rewind().and_then(|()| self.complaints.read_to_string(&mut text));
-        // Warnings come first, and the reason for stopping last.
-        let mut words: Vec<_> = text.split_whitespace().rev().take(50).collect();
-        words.reverse();
-        io::Error::other(if words.is_empty() {
-            "it ended silently".into()
-        } else {
-            words.join(" ")
-        })
     }
 }
 
-impl Drop for Child {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+fn complaint(finished: &Finished) -> io::Error {
+    io::Error::other(match (finished.ending, finished.complaint()) {
+        (Ending::Exited(_), Some(complaint)) => complaint,
+        (Ending::Exited(_), None) => "it ended silently".into(),
+        (ending, _) => format!("it {ending}"),
+    })
 }

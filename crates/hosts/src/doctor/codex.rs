@@ -17,11 +17,12 @@ pub(super) fn examine(desk: &Desk) -> Vec<(&'static str, Finding)> {
 
 /// Codex trusts the folder and then each hook, and skips a hook that has changed since.
 fn trust(desk: &Desk) -> Finding {
-    let mut server = Child::start(command(desk, Host::Codex).arg("app-server"))?;
+    let server = Child::start(command(desk, Host::Codex).arg("app-server"))?;
     let client = json!({"name": "checkrein", "version": env!("CARGO_PKG_VERSION")});
-    server.ask(&json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}))?;
-    let listed =
-        server.ask(&json!({"id": 2, "method": "hooks/list", "params": {"cwds": [desk.folder]}}))?;
+    let listed = server.ask(&[
+        json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}),
+        json!({"id": 2, "method": "hooks/list", "params": {"cwds": [desk.folder]}}),
+    ])?;
     let hooks =
         listed.pointer("/result/data/0/hooks").and_then(Value::as_array).into_iter().flatten();
     let ours: Vec<_> =

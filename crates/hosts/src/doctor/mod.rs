@@ -124,11 +124,11 @@ fn files(desk: &Desk) -> Finding {
 /// Has the hook judge a write that it must refuse.
 fn guard(desk: &Desk) -> Finding {
     let mut hook = Command::new(&desk.program);
-    let mut hook = Child::start(hook.args(desk.hook(Host::Claude).iter().skip(1)))?;
+    let hook = Child::start(hook.args(desk.hook(Host::Claude).iter().skip(1)))?;
     hook.send(&json!({
         "hook_event_name": "PreToolUse", "session_id": "doctor", "cwd": desk.folder,
         "tool_name": "Write", "tool_input": {"file_path": desk.folder.join(".mcp.json"), "content": ""},
-    }))?;
+    }));
     if hook.output()?.contains(r#""permissionDecision":"deny""#) {
         return Ok("it refuses a write to a protected file".into());
     }
