@@ -22,6 +22,10 @@ use crate::{
 };
 
 fn main() -> ExitCode {
+    if let Err(why) = checkrein_store::enter_sandbox_if_asked() {
+        warn!("error: {why}");
+        return ExitCode::FAILURE;
+    }
     memory::use_huge_pages(false);
     let done = hook::shortcut().map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
     done.unwrap_or_else(|failure| {

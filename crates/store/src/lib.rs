@@ -8,6 +8,7 @@ mod file_system;
 mod home;
 mod log;
 mod outbox;
+mod sandbox;
 mod snapshot;
 
 pub use chain::{Damage, Fault, Head, Line};
@@ -18,3 +19,4 @@ pub use file_system::FileSystem;
 pub use home::{Home, HomeError, Realm};
 pub use log::{Fold, Log, LogError, SetAside, Verified};
 pub use outbox::{Alert, Severity};
+pub use sandbox::{Sandbox, enter_sandbox_if_asked};
