@@ -1,4 +1,4 @@
-//! Reads bars files as traders save them, and writes Checkrein's own.
+//! Reads bars and universe files as traders save them, and writes Checkrein's own.
 //!
 //! 1. A file's kind is told from its bytes, never from its name.
 //! 2. Nothing is guessed silently. What was changed or assumed is in [`Import::notes`], and what
@@ -9,12 +9,14 @@
 mod audit;
 mod draft;
 mod error;
+mod folder;
 pub mod limits;
 mod options;
 mod read;
 mod roll;
 mod settle;
 mod tape;
+mod universe;
 mod write;
 
 use std::path::Path;
@@ -23,9 +25,11 @@ use checkrein_market::{Bars, Instrument};
 
 pub use audit::Audit;
 pub use error::{Error, Place};
+pub use folder::{BarsFile, Folder};
 pub use options::{DateOrder, Options, Stamp, Zone};
 pub use roll::Roll;
 pub use tape::Tape;
+pub use universe::{parse_universe, read_universe};
 pub use write::{Fields, append_csv, write_csv, write_json, write_parquet};
 
 /// The bars of a file, of which there is at least one.

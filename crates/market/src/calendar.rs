@@ -87,6 +87,12 @@ impl Calendar {
         days.filter_map(|day| self.session(day)).find(|session| time < session.close)
     }
 
+    /// The latest session that has closed by `time`.
+    pub fn last_closed(self, time: Time) -> Option<Session> {
+        let days = self.trading_day(time).series((-1).day()).take(14);
+        days.filter_map(|day| self.session(day)).find(|session| session.close <= time)
+    }
+
     /// Whether orders were taken during any part of a bar. An hourly bar that opens at 09:00 holds
     /// the first half hour of the stock market, and a stop must not miss it.
     pub fn trades_during(self, (opens, closes): (Time, Time)) -> bool {

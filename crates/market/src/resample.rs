@@ -95,7 +95,8 @@ impl Bars {
     /// The trading day of the bar at `row`, and the rows from there to that day's end.
     fn day_from(&self, row: usize, time: Time, calendar: Calendar) -> (Session, Range<usize>) {
         if !self.timeframe.is_intraday() {
-            return (calendar.whole_day(time.utc_date()), row..row + 1);
+            // Only the date of a daily bar is read, and its hours would cost two zone lookups.
+            return (Session { day: time.utc_date(), open: time, close: time }, row..row + 1);
         }
         let day = calendar.whole_day(calendar.trading_day(time));
         (day, row..self.time.partition_point(|&time| time < day.close).max(row + 1))

@@ -14,4 +14,5 @@ mod support;
 mod symbols;
 mod tape;
 mod times;
+mod universe;
 mod writing;

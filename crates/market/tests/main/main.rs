@@ -4,6 +4,7 @@ mod amounts;
 mod bars;
 mod calendars;
 mod instruments;
+mod regime;
 
 use std::{fmt::Debug, str::FromStr};
 

@@ -5,15 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use checkrein_formats::Folder;
 use checkrein_lab::Input;
-use checkrein_market::{Catalog, Symbol, Timeframe};
+use checkrein_market::{Catalog, Symbol};
 use checkrein_signals::Strategy;
 use checkrein_tools::{Failure, fail};
 
 use crate::commands::bars::{Reading, SymbolFile};
-
-const EXTENSIONS: [&str; 9] =
-    ["csv", "txt", "tsv", "json", "jsonl", "parquet", "xlsx", "gz", "zip"];
 
 #[derive(Debug, clap::Args)]
 #[group(id = "bars")]
@@ -76,35 +74,14 @@ impl Args {
     }
 }
 
-/// Its bars files, by symbol. Hidden files, and those of other kinds, are left alone.
 fn folder(path: &Path) -> Result<Vec<(Symbol, PathBuf)>, Failure> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(path).map_err(Failure::about(path.display()))? {
-        let file = entry?.path();
-        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let mut stem = name.as_str();
-        while let Some((rest, _)) =
-            stem.rsplit_once('.').filter(|(_, end)| EXTENSIONS.contains(end))
-        {
-            stem = rest;
-        }
-        if stem == name || name.starts_with('.') || !file.is_file() {
-            continue;
-        }
-        // A home names its files like MNQ-1m.csv, and Yahoo spells BRK.B as BRK-B.
-        let timed =
-            stem.rsplit_once(['-', '_']).filter(|(_, end)| end.parse::<Timeframe>().is_ok());
-        let Ok(symbol) = symbol(&timed.map_or(stem, |(stem, _)| stem).replace('-', ".")) else {
-            fail!(
-                "{} is not named for a symbol, as AAPL.csv is; rename or move it",
-                file.display()
-            );
-        };
-        found.push((symbol, file));
+    let Folder { files, unnamed, .. } =
+        Folder::list(path).map_err(Failure::about(path.display()))?;
+    if let Some(file) = unnamed.first() {
+        fail!("{} is not named for a symbol, as AAPL.csv is; rename or move it", file.display());
     }
-    if found.is_empty() {
+    if files.is_empty() {
         fail!("{} has no bars files, such as AAPL.csv", path.display());
     }
-    found.sort();
-    Ok(found)
+    Ok(files.into_iter().map(|file| (file.symbol, file.path)).collect())
 }
