@@ -107,7 +107,8 @@ impl Watcher {
             && Self::is_running(home)
     }
 
-    fn is_running(home: &Home) -> bool {
+    /// Whether a watcher holds its lock.
+    pub fn is_running(home: &Home) -> bool {
         matches!(home.disk().lock(&lock_path(home), Wait::ZERO), Ok(None))
     }
 

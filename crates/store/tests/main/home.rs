@@ -62,3 +62,23 @@ fn the_newest_alerts_are_read_back_from_a_long_outbox() {
 
     assert_eq!(home.recent_alerts().unwrap().last(), Some(&alert(499)));
 }
+
+#[test]
+fn an_alert_that_follows_a_torn_line_is_read_and_an_unfinished_one_waits() {
+    let (_folder, home) = new_home();
+    let append = |bytes: &[u8]| home.disk().append(&home.path().join("alerts.jsonl"), bytes);
+    let alert = Alert {
+        at: "2025-01-02T14:30:00Z".into(),
+        severity: Severity::Info,
+        account: "sim".into(),
+        code: "test".into(),
+        text: r#"it says {"v":1}"#.into(),
+    };
+    append(br#"{"v":1,"at":"2025-"#).unwrap();
+    home.alert(&alert);
+    let whole = home.outbox_len().unwrap();
+    append(br#"{"v":1,"at""#).unwrap();
+
+    assert_eq!(home.alerts_from(0).unwrap(), (vec![(0, alert)], whole));
+    assert_eq!(home.alerts_from(whole).unwrap(), (vec![], whole));
+}
