@@ -19,7 +19,6 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "a backtest records an intent without allocating")]
 pub enum Change {
     DayBegan(Session),
     /// The gate admitted a request, which is about to be sent.
@@ -164,13 +163,16 @@ impl NewOrder {
     #[inline]
     pub fn listings(&self, fill: Price) -> impl Iterator<Item = Listing> + use<> {
         let Self { id, contract, side, size, kind, bracket, .. } = *self;
-        let leg =
-            |id, kind| Listing { id, contract, side: side.opposite(), kind, size, held: true };
-        let stop = bracket.stop_from(fill, side).map(|at| leg(id.stop_leg(), OrderKind::Stop(at)));
-        let target =
-            bracket.target_from(fill, side).map(|at| leg(id.target_leg(), OrderKind::Limit(at)));
-        let entry = Listing { id, contract, side, kind, size, held: false };
-        std::iter::once(entry).chain(stop).chain(target)
+        let stop = bracket.stop_from(fill, side).map(OrderKind::Stop);
+        let target = bracket.target_from(fill, side).map(OrderKind::Limit);
+        (0..3).filter_map(move |place| {
+            let (id, side, kind) = match place {
+                0 => (id, side, kind),
+                1 => (id.stop_leg(), side.opposite(), stop?),
+                _ => (id.target_leg(), side.opposite(), target?),
+            };
+            Some(Listing { id, contract, side, kind, size, held: place > 0 })
+        })
     }
 }
 

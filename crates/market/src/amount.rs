@@ -12,7 +12,7 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{ParseError, serde_as_text};
+use crate::{ParseError, saturating, serde_as_text};
 
 const DECIMALS: usize = 8;
 const ONE: i64 = 100_000_000;
@@ -35,8 +35,7 @@ macro_rules! amount {
             /// The nearest exact value, unless `value` is not a number or is out of range.
             #[inline]
             pub fn from_f64(value: f64) -> Option<Self> {
-                let units = value * ONE as f64;
-                (units.abs() < i64::MAX as f64).then(|| Self(nearest_integer(units)))
+nearest_integer(value * ONE as f64).map(Self)
             }
 
             #[inline]
@@ -76,7 +75,7 @@ macro_rules! amount {
             type Output = Self;
             #[inline]
             fn add(self, other: Self) -> Self {
-                Self(self.0.saturating_add(other.0))
+                Self(saturating::add(self.0, other.0))
             }
         }
 
@@ -84,7 +83,7 @@ macro_rules! amount {
             type Output = Self;
             #[inline]
             fn sub(self, other: Self) -> Self {
-                Self(self.0.saturating_sub(other.0))
+                Self(saturating::sub(self.0, other.0))
             }
         }
 
@@ -92,7 +91,7 @@ macro_rules! amount {
             type Output = Self;
             #[inline]
             fn neg(self) -> Self {
-                Self(self.0.saturating_neg())
+                Self(saturating::sub(0, self.0))
             }
         }
 
@@ -277,10 +276,17 @@ impl fmt::Display for Percent {
 
 serde_as_text!(Percent);
 
-/// `f64::round` is a library call on x86-64, and a backtest converts several prices per trade.
+/// Halves go to the even neighbour. A backtest converts a dozen prices for each trade, and on
+/// x86-64 both rounding and casting are slow.
 #[inline]
-fn nearest_integer(value: f64) -> i64 {
-    (value + 0.5_f64.copysign(value)) as i64
+fn nearest_integer(value: f64) -> Option<i64> {
+    /// Floats near this are whole numbers, one apart, so adding it rounds.
+    const WHOLE: f64 = (3_u64 << 51) as f64;
+    if value.abs() < WHOLE / 4.0 {
+        return Some((value + WHOLE).to_bits().cast_signed() - WHOLE.to_bits().cast_signed());
+    }
+    std::hint::cold_path();
+    (value.abs() < i64::MAX as f64).then(|| value.round_ties_even() as i64)
 }
 
 fn parse_units(text: &str) -> Option<i64> {

@@ -1,20 +1,20 @@
-//! Names of things that are traded, stored inline so that the kernel never allocates for one.
+//! Names of things that are traded.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, num::NonZeroI32, str::FromStr};
 
 use jiff::civil::Date;
 
-use crate::{ParseError, serde_as_text};
+use crate::{ParseError, interned::Interned, serde_as_text};
 
-macro_rules! inline_name {
-    ($(#[$doc:meta])* $name:ident, $capacity:literal, $is_valid:expr, $expected:literal) => {
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $longest:literal, $is_valid:expr, $expected:literal) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name([u8; $capacity]);
+        pub struct $name(Interned);
 
         impl $name {
             pub fn as_str(&self) -> &str {
-                std::str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
+                self.0.as_str()
             }
         }
 
@@ -22,11 +22,9 @@ macro_rules! inline_name {
             type Err = ParseError;
 
             fn from_str(text: &str) -> Result<Self, ParseError> {
-                let mut bytes = [0; $capacity];
-                let used = bytes.get_mut(..text.len()).filter(|_| $is_valid(text.as_bytes()));
-                let used = used.ok_or_else(|| ParseError::new(text, $expected))?;
-                used.copy_from_slice(text.as_bytes());
-                Ok(Self(bytes))
+                let is_valid = text.len() <= $longest && $is_valid(text.as_bytes());
+                let name = is_valid.then(|| Self(Interned::new(text)));
+                name.ok_or_else(|| ParseError::new(text, $expected))
             }
         }
 
@@ -46,7 +44,7 @@ macro_rules! inline_name {
     };
 }
 
-inline_name!(
+name!(
     /// A futures root (`MNQ`), a stock (`BRK.B`) or an unpadded OCC option symbol.
     Symbol,
     24,
@@ -54,7 +52,7 @@ inline_name!(
     "a symbol in capitals, such as MNQ or BRK.B"
 );
 
-inline_name!(
+name!(
     /// The name of a strategy, which is also the setup that a trade is attributed to.
     StrategyName,
     48,
@@ -68,27 +66,28 @@ fn is_word(text: &[u8], is_letter: fn(&u8) -> bool, marks: &[u8]) -> bool {
     text.first().is_some_and(is_plain) && text.iter().all(|b| is_plain(b) || marks.contains(b))
 }
 
-/// The delivery month of a future.
+/// The delivery month of a future. One integer, since the gate compares contracts all the time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Month(Date);
+pub struct Month(NonZeroI32);
 
 impl Month {
     pub fn of(date: Date) -> Self {
-        Self(date.first_of_month())
+        let packed = i32::from(date.year()) << 4 | i32::from(date.month());
+        Self(NonZeroI32::new(packed).unwrap_or(NonZeroI32::MIN))
     }
 
     pub fn first_day(self) -> Date {
-        self.0
+        Date::new((self.0.get() >> 4) as i16, (self.0.get() & 15) as i8, 1).unwrap_or_default()
     }
 
     pub fn next(self) -> Self {
-        Self(self.0.last_of_month().tomorrow().unwrap_or(self.0))
+        self.first_day().last_of_month().tomorrow().map_or(self, Self::of)
     }
 }
 
 impl fmt::Display for Month {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:02}", self.0.year(), self.0.month())
+        write!(f, "{}-{:02}", self.first_day().year(), self.first_day().month())
     }
 }
 
@@ -123,7 +122,7 @@ impl FromStr for Contract {
         });
         let first_day =
             first_day.ok_or_else(|| ParseError::new(text, "a month like MNQ:2027-03"))?;
-        Ok(Self { symbol: symbol.parse()?, month: Some(Month(first_day)) })
+        Ok(Self { symbol: symbol.parse()?, month: Some(Month::of(first_day)) })
     }
 }
 

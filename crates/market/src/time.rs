@@ -13,7 +13,7 @@ use jiff::{
     tz::{Offset, TimeZone},
 };
 
-use crate::{ParseError, serde_as_text};
+use crate::{ParseError, saturating, serde_as_text};
 
 /// The zone in which US sessions are defined. Chicago is always one hour behind it.
 pub fn new_york() -> &'static TimeZone {
@@ -150,7 +150,7 @@ impl Add<Duration> for Time {
 
     #[inline]
     fn add(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(duration.0))
+        Self(saturating::add(self.0, duration.0))
     }
 }
 
@@ -158,7 +158,7 @@ impl Add for Duration {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
+        Self(saturating::add(self.0, other.0))
     }
 }
 
@@ -167,7 +167,7 @@ impl Sub<Duration> for Time {
 
     #[inline]
     fn sub(self, duration: Duration) -> Self {
-        Self(self.0.saturating_sub(duration.0))
+        Self(saturating::sub(self.0, duration.0))
     }
 }
 
@@ -176,6 +176,6 @@ impl Sub for Time {
 
     #[inline]
     fn sub(self, earlier: Self) -> Duration {
-        Duration(self.0.saturating_sub(earlier.0))
+        Duration(saturating::sub(self.0, earlier.0))
     }
 }

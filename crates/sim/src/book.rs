@@ -95,9 +95,7 @@ impl Book {
 
     #[inline]
     fn remove(&mut self, id: OrderId) {
-        if let Some(index) = self.orders.iter().position(|order| order.listing.id == id) {
-            self.orders.remove(index);
-        }
+        self.orders.retain(|order| order.listing.id != id);
     }
 
     /// Negative when short.

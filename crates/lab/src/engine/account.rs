@@ -1,5 +1,7 @@
 //! The kernel's state and a paper broker's book, wired together without a ledger between them.
 
+use std::mem::ManuallyDrop;
+
 use checkrein_kernel::{
     Action, Answer, Attempt, BrokerFacts, BrokerPosition, Calm, Change, Duty, Event, Facts,
     Mandate, Market, Refusal, Standing, State, Trade, Verdict, admit, apply, calm, duties, new_day,
@@ -164,7 +166,7 @@ impl<'a> Account<'a> {
                 {
                     begin_day(state, mandate, fill.at, at);
                 }
-                if let Some(trade) = apply(state, &Event { at, change: update.into() }) {
+                if let Some(trade) = hear(state, at, update) {
                     *closed = Some(trade);
                 }
             },
@@ -188,10 +190,16 @@ impl<'a> Account<'a> {
     }
 }
 
+/// The event is not dropped. It owns no memory, and dropping it would need it built in memory.
+#[inline(always)]
+fn hear(state: &mut State, at: Time, update: Update) -> Option<Trade> {
+    apply(state, &ManuallyDrop::new(Event { at, change: update.into() }))
+}
+
 #[inline]
 fn listener(state: &mut State, at: Time) -> impl FnMut(Update) {
     #[inline(always)]
-    move |update| _ = apply(state, &Event { at, change: update.into() })
+    move |update| _ = hear(state, at, update)
 }
 
 #[cold]
