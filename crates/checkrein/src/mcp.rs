@@ -8,7 +8,9 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use checkrein_store::Digest;
 use checkrein_tools::{Context, Failure, Role, Server, Tool};
+use checkrein_trading::Agent;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -29,6 +31,12 @@ pub(crate) struct Args {
     /// Serve only this role's tools. Only executor may order [default: the role that the hook proves for each call]
     #[arg(long)]
     role: Option<Role>,
+    /// The caller's model, to record beside each decision
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The SHA-256 of the caller's prompt, to record likewise
+    #[arg(long, value_name = "HASH")]
+    prompt: Option<Digest>,
 }
 
 fn parse_server(name: &str) -> Result<Server, String> {
@@ -38,11 +46,21 @@ fn parse_server(name: &str) -> Result<Server, String> {
         .ok_or_else(|| "it is harness or broker".into())
 }
 
-pub(crate) fn run(Args { server, role }: Args, place: &Place) -> Result<ExitCode, Failure> {
+pub(crate) fn run(args: Args, place: &Place) -> Result<ExitCode, Failure> {
+    let Args { server, role, model, prompt } = args;
     let mut context = place.context(role)?;
     // A role is authority, so one who is kept out of the home should hear so at once.
     if role.is_some() {
         context.home()?;
+    }
+    let agent = Agent { model, prompt };
+    if !agent.is_unknown() {
+        context.set_agent(agent)?;
+    }
+    // A host starts its servers as it reads the desk's instructions, long before any order.
+    if server == Server::Harness && context.options().desk.is_some() {
+        let options = context.options().clone();
+        std::thread::spawn(|| Context::new(options).review_desk());
     }
     let handler = Handler { server, role, context: Mutex::new(context) };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

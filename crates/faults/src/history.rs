@@ -11,7 +11,7 @@ use checkrein_kernel::{
 use checkrein_market::{Duration, Instrument, Price, Side, Time};
 use checkrein_store::{Digest, Home, Log, Realm};
 use checkrein_trading::{
-    Actor, Books, Decision, Entry, Identity, Ledger, Record, Reported, Rules, Ruling,
+    Actor, Agent, Books, Decision, Entry, Ledger, Record, Reported, Rules, Ruling,
 };
 
 const ACCOUNT: &str = "sim";
@@ -51,12 +51,7 @@ pub fn write_history(home: &Home, records: u64) -> Result<(), Box<dyn Error>> {
         home.disk().remove(&path.with_extension(extension))?;
     }
     log.refresh()?;
-    let rules = Rules {
-        identity: Identity::default(),
-        mandate,
-        superseded: Vec::new(),
-        instruments: catalog,
-    };
+    let rules = Rules::new(mandate, catalog);
     let mut writer = Writer { log, at, identity: rules.hash(), instrument };
     writer.push(Entry::Rules(Box::new(rules.clone())));
     for trade in 0.. {
@@ -118,6 +113,7 @@ impl Writer {
             rationale: "The pullback held above the opening range.".into(),
             request_id: Some(format!("history-{}", self.log.head().lines)),
             regime: None,
+            agent: Agent::default(),
             verdict,
             facts,
         })));

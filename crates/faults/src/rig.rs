@@ -10,7 +10,7 @@ use std::{
 use checkrein_market::Time;
 use checkrein_store::{Home, HomeError, Realm};
 use checkrein_trading::{
-    AccountRef, Ask, Books, Harness, Identity, Ledger, Outcome, Turn, Watcher, Wiring,
+    AccountRef, Ask, Books, Harness, Ledger, Outcome, Turn, Vantage, Watcher, Wiring,
 };
 
 use crate::{
@@ -42,7 +42,7 @@ impl Rig {
             clock: shared.clone(),
             feed: shared.clone(),
             setups: shared,
-            identity: Identity::default(),
+            vantage: Vantage::default(),
             revive: None,
         };
         let rig = Self { world, wiring, processes: Vec::new(), watcher: None };

@@ -12,6 +12,7 @@ mod host;
 mod manifest;
 mod merge;
 mod plan;
+mod wording;
 
 pub use desk::Desk;
 pub use doctor::{Check, Verdict, examine};
@@ -20,6 +21,7 @@ pub use folder::resolve;
 pub use host::Host;
 pub use manifest::Manifest;
 pub use plan::{Change, Plan};
+pub use wording::{desk_wording, shipped_wording};
 
 /// What a host reads as configuration or instructions, and so no agent may write. Each is relative
 /// to the desk, and a folder ends in `/`. One host's agent is kept from the other hosts' files too.

@@ -27,6 +27,7 @@ mod position;
 mod prop;
 mod refusal;
 mod risk;
+mod semantics;
 mod state;
 mod ticket;
 mod trail;
@@ -52,10 +53,7 @@ pub use plan::{Plan, Target};
 pub use position::{Closing, Lot, OwnersLot, Position, Trade};
 pub use prop::{Attempt, Profile, Standing, Trailing};
 pub use refusal::{Refusal, RefusalKind};
+pub use semantics::{SEMANTICS, Semantics};
 pub use state::{Day, State};
 pub use ticket::{Ticket, TicketEnding, TicketId};
 pub use trail::{ExitRules, Progress, Trail};
-
-/// The version of this kernel's behaviour. Raise it when the same inputs give another verdict,
-/// state or duty: it is part of the harness's identity, and outdates every snapshot.
-pub const SEMANTICS: u32 = 1;

@@ -1,6 +1,6 @@
 //! SHA-256, written as `sha256sum` prints it.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
@@ -68,9 +68,16 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+impl FromStr for Digest {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let hex = <[u8; Self::LEN]>::try_from(text.as_bytes()).ok();
         let hex = hex.filter(|hex| hex.iter().all(u8::is_ascii_hexdigit));
-        hex.map(Self).ok_or_else(|| de::Error::custom("a digest is 64 hex digits"))
+        hex.map(Self).ok_or("a digest is 64 hex digits")
     }
 }

@@ -7,10 +7,10 @@ use std::{
 
 use checkrein_brokers::{Clock, SimClock, SystemClock, Tapes};
 use checkrein_market::{Instrument, Symbol, Time};
-use checkrein_store::{Digest, Disk, Home, Realm};
-use checkrein_trading::{Harness, Identity, Simulation, Wiring};
+use checkrein_store::{Disk, Home, Realm};
+use checkrein_trading::{Harness, Simulation, Vantage, Wiring};
 
-use crate::{Failure, Grant, Role, Strategies, Tool};
+use crate::{Failure, Grant, Role, Strategies, identity::shown_in};
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -109,15 +109,11 @@ impl Context {
                     .map_or(Arc::new(SystemClock) as Arc<dyn Clock>, |clock| clock);
                 let (feed, setups, revive) =
                     (tapes.clone(), Arc::new(self.strategies()), self.options.revive);
-                let wiring = Wiring { home, clock, feed, setups, identity: identity(), revive };
+                let vantage = Vantage { shown: Some(shown_in(&home)), ..Vantage::default() };
+                let wiring = Wiring { home, clock, feed, setups, vantage, revive };
                 Opened { harness: Harness::new(wiring), tapes, sim_clock }
             }
         };
         Ok(self.opened.insert(opened))
     }
-}
-
-pub(crate) fn identity() -> Identity {
-    let shown: Vec<_> = Tool::all().map(|tool| (tool.name, tool.about)).collect();
-    Identity { semantics: checkrein_kernel::SEMANTICS, observation: Digest::of_json(&shown) }
 }

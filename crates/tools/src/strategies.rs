@@ -179,4 +179,8 @@ impl Setups for Strategies {
         let is_its_own = setup.manual || setup.signal.is_some_and(|signal| signal.fired.is_some());
         Some((setup, scan.and_then(|scan| scan.regime).filter(|_| is_its_own)))
     }
+
+    fn accepted(&self) -> BTreeMap<StrategyName, Digest> {
+        self.activated().unwrap_or_default()
+    }
 }

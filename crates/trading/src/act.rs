@@ -6,7 +6,7 @@ use checkrein_kernel::{
 };
 use checkrein_market::{Duration, Time};
 
-use crate::{Actor, Decision, Entry, Ruling, Turn, requests::Receipt};
+use crate::{Actor, Agent, Decision, Entry, Ruling, Turn, requests::Receipt};
 
 /// Bounds on one turn's duties. The watcher goes on with whatever is left.
 const MOST_DUTIES: usize = 200;
@@ -146,11 +146,6 @@ impl Turn<'_> {
     }
 
     fn rule(&mut self, ask: &Ask, regime: Option<String>, verdict: Verdict) -> Outcome {
-        let ruling = match &verdict {
-            Verdict::Admitted(admitted) => Ruling::Admitted(*admitted.intent()),
-            Verdict::NeedsApproval(ticket) => Ruling::NeedsApproval(**ticket),
-            Verdict::Refused(refusals) => Ruling::Refused(refusals.clone()),
-        };
         let Ask { by, action, rationale, request_id } = ask.clone();
         let decision = Decision {
             by,
@@ -158,7 +153,12 @@ impl Turn<'_> {
             rationale,
             request_id,
             regime,
-            verdict: ruling,
+            agent: if by == Actor::Agent {
+                self.wiring.vantage.agent.clone()
+            } else {
+                Agent::default()
+            },
+            verdict: Ruling::from(&verdict),
             facts: self.facts.clone(),
         };
         self.push(Entry::Decision(Box::new(decision)));

@@ -74,7 +74,7 @@ impl fmt::Display for TicketFate {
 
 impl Fold for Books {
     type Record = Record;
-    const VERSION: u32 = checkrein_kernel::SEMANTICS;
+    const VERSION: u32 = checkrein_kernel::SEMANTICS.overall();
 
     fn apply(&mut self, record: &Record) {
         self.fold(record, &mut |_| {});

@@ -5,15 +5,20 @@ use std::{collections::BTreeMap, fmt, path::Path, sync::Arc};
 use checkrein_brokers::{Broker, BrokerError, Clock, Feed, Paper};
 use checkrein_kernel::{BrokerKind, Mandate, MandateFile, Setup};
 use checkrein_market::{Instrument, StrategyName};
-use checkrein_store::{Durability, FileError, Home, Realm};
+use checkrein_store::{Digest, Durability, FileError, Home, Realm};
 
-use crate::{Error, Identity, Turn, Watcher, turn::Account};
+use crate::{Error, Turn, Vantage, Watcher, turn::Account};
 
 /// What is known about strategies, which live in a desk and not in the home.
 pub trait Setups: fmt::Debug + Send + Sync {
     /// The strategy with its latest recorded scan, and the regime of that scan.
     fn setup(&self, name: StrategyName, instrument: &Instrument)
     -> Option<(Setup, Option<String>)>;
+
+    /// The hash of each strategy that the owner has accepted for real money.
+    fn accepted(&self) -> BTreeMap<StrategyName, Digest> {
+        BTreeMap::new()
+    }
 }
 
 /// For a harness with no strategies.
@@ -33,7 +38,7 @@ pub struct Wiring {
     pub clock: Arc<dyn Clock>,
     pub feed: Arc<dyn Feed>,
     pub setups: Arc<dyn Setups>,
-    pub identity: Identity,
+    pub vantage: Vantage,
     /// Starts the watcher of the home at this path, as a detached process.
     pub revive: Option<fn(&Path)>,
 }
@@ -75,6 +80,10 @@ impl Harness {
 
     pub fn wiring(&self) -> &Wiring {
         &self.wiring
+    }
+
+    pub fn vantage_mut(&mut self) -> &mut Vantage {
+        &mut self.wiring.vantage
     }
 
     pub fn home(&self) -> &Home {

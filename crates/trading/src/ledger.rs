@@ -3,12 +3,14 @@
 use std::{fmt, ops::ControlFlow};
 
 use checkrein_brokers::Cursor;
-use checkrein_kernel::{Action, Change, Concern, Facts, Intent, MandateFile, Refusal, Ticket};
+use checkrein_kernel::{
+    Action, Change, Concern, Facts, Intent, MandateFile, Refusal, Ticket, Verdict,
+};
 use checkrein_market::Time;
 use checkrein_store::{Digest, Head, Home, Log, LogError};
 use serde::{Deserialize, Serialize};
 
-use crate::{Books, Rules};
+use crate::{Agent, Books, Rules};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -51,6 +53,8 @@ pub struct Decision {
     /// Of the latest recorded scan, for attributing the trade.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub regime: Option<String>,
+    #[serde(default, skip_serializing_if = "Agent::is_unknown")]
+    pub agent: Agent,
     pub verdict: Ruling,
     /// All that the kernel was told.
     pub facts: Facts,
@@ -70,13 +74,23 @@ impl fmt::Display for Actor {
     }
 }
 
-/// The record of a [`Verdict`](checkrein_kernel::Verdict), which unlike it grants nothing.
+/// The record of a [`Verdict`], which unlike it grants nothing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     Admitted(Intent),
     NeedsApproval(Ticket),
     Refused(Vec<Refusal>),
+}
+
+impl From<&Verdict> for Ruling {
+    fn from(verdict: &Verdict) -> Self {
+        match verdict {
+            Verdict::Admitted(admitted) => Self::Admitted(*admitted.intent()),
+            Verdict::NeedsApproval(ticket) => Self::NeedsApproval(**ticket),
+            Verdict::Refused(refusals) => Self::Refused(refusals.clone()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub use blackouts::{Blackouts, NewsBlackout};
 pub use books::{Books, TicketFate, TicketNote};
 pub use error::Error;
 pub use harness::{AccountRef, Harness, NoSetups, Setups, Wiring};
-pub use identity::{Identity, Rules};
+pub use identity::{Agent, Description, Difference, Identities, Identity, Part, Rules, Vantage};
 pub use ledger::{Actor, Decision, Entry, Ledger, Record, Reported, Ruling};
 pub use lessons::{Attributed, Lessons, Tally};
 pub use owner::Resolution;

@@ -13,7 +13,8 @@ use checkrein_market::{Catalog, Contract, Time};
 use checkrein_store::{Alert, Home, Lock, Log, SetAside, Severity};
 
 use crate::{
-    Books, Entry, Error, Ledger, Record, Rules, Wiring, act::Backoff, unrecorded::Unrecorded,
+    Books, Entry, Error, Identities, Identity, Ledger, Record, Rules, Wiring, act::Backoff,
+    unrecorded::Unrecorded,
 };
 
 /// Longer than any turn's broker call, and short enough to leave a tool time to answer.
@@ -83,15 +84,15 @@ impl<'a> Turn<'a> {
             Ok(lock) => (Some(lock), account.ledger.refresh()),
             Err(error) => (account.unrecorded.lock(), Err(error)),
         };
-        let (identity, now) = (wiring.identity, wiring.clock.now());
+        let recorded = account.ledger.state().rules.as_ref().map(|rules| rules.shown);
+        let now = wiring.clock.now();
         let mut turn = Self {
             wiring,
             name: name.to_owned(),
             stated: Rules {
-                identity,
-                mandate: mandate.clone(),
-                superseded: Vec::new(),
-                instruments: catalog.clone(),
+                shown: wiring.vantage.shown.or(recorded).unwrap_or_default(),
+                accepted: wiring.setups.accepted(),
+                ..Rules::new(mandate.clone(), catalog.clone())
             },
             mandate: mandate.clone(),
             facts: Facts { watched, ..Facts::default() },
@@ -141,7 +142,16 @@ impl<'a> Turn<'a> {
     }
 
     pub fn catalog(&self) -> &Catalog {
-        &self.books().rules.as_ref().unwrap_or(&self.stated).instruments
+        &self.rules().instruments
+    }
+
+    pub fn rules(&self) -> &Rules {
+        self.books().rules.as_ref().unwrap_or(&self.stated)
+    }
+
+    /// It hashes the rules afresh. Where the one hash will do, the [`Books`] have it ready.
+    pub fn identity(&self) -> Identity {
+        Identity { agent: self.wiring.vantage.agent.clone(), ..self.rules().describe().identity }
     }
 
     pub fn view(&self) -> View {
@@ -166,7 +176,7 @@ impl<'a> Turn<'a> {
 
     pub(crate) fn push(&mut self, event: Entry) {
         let identity = match &event {
-            Entry::Rules(rules) => rules.hash(),
+            Entry::Rules(rules) => Identities::of(&self.wiring.home).keep(rules).identity.hash,
             _ if self.books().rules.is_none() => self.stated.hash(),
             _ => self.books().identity,
         };

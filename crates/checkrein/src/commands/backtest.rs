@@ -78,8 +78,8 @@ fn at_least(least: u64) -> RangedU64ValueParser<usize> {
 }
 
 pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
-    let (grid, library) =
-        (Grid::new(args.search.grid.clone())?, place.context(None)?.strategies().library()?);
+    let (grid, mut context) = (Grid::new(args.search.grid.clone())?, place.context(None)?);
+    let library = context.strategies().library()?;
     let strategies = args.strategies.iter().map(|named| rules::strategy(&library, named));
     let strategies = strategies.collect::<Result<Vec<_>, _>>()?;
     let files = args.data.files(&strategies)?;
@@ -95,7 +95,7 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     let hashed = strategies.iter().map(|strategy| (strategy, Strategies::hash(strategy)));
     let spec = Spec {
         mandate_source: rules.source,
-        identity: checkrein_tools::harness_hash(mandate, &rules.file.catalog),
+        identity: context.identify(mandate, &rules.file.catalog).hash,
         start: args.start,
         end: args.end,
         ..Spec::new(hashed.collect(), &library, mandate.clone())

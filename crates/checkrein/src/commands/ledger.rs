@@ -3,10 +3,12 @@
 use std::ops::ControlFlow;
 
 use checkrein_store::{Home, SetAside};
-use checkrein_tools::{Context, Failure, fail, show};
+use checkrein_tools::{
+    Context, Failure, fail,
+    show::{self, story},
+};
 use checkrein_trading::{AccountRef, Entry, Ledger, Record};
 
-use super::story;
 use crate::{cli::Account, place::Place};
 
 #[derive(Debug, clap::Subcommand)]
@@ -100,8 +102,10 @@ fn print(ledger: &Ledger, count: u64, json: bool) -> Result<(), Failure> {
         if json {
             say!("{}", String::from_utf8_lossy(line.json));
         } else {
-            let Record { at, event, .. } = line.record()?;
-            story::entry(&event).iter().for_each(|text| say!("{:>6} {at} {text}", line.head.lines));
+            let record @ Record { at, .. } = line.record()?;
+            story::record(&record)
+                .iter()
+                .for_each(|text| say!("{:>6} {at} {text}", line.head.lines));
         }
         Ok(ControlFlow::Continue(()))
     })?;

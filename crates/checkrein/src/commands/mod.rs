@@ -17,7 +17,6 @@ mod owner;
 pub(crate) mod settle;
 pub(crate) mod sim;
 pub(crate) mod status;
-mod story;
 pub(crate) mod strategies;
 pub(crate) mod trades;
 pub(crate) mod watch;

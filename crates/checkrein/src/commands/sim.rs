@@ -4,10 +4,13 @@ use std::{ops::ControlFlow, thread};
 
 use checkrein_kernel::Change;
 use checkrein_market::{Duration, Time, Timeframe};
-use checkrein_tools::{Context, Failure, Strategies, Upcoming, fail, show, upcoming};
+use checkrein_tools::{
+    Context, Failure, Strategies, Upcoming, fail,
+    show::{self, story},
+    upcoming,
+};
 use checkrein_trading::{Entry, Ledger};
 
-use super::story;
 use crate::place::Place;
 
 /// How many events one step prints. The ledger has them all.

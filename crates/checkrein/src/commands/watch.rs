@@ -43,6 +43,8 @@ pub(crate) fn run(place: &Place) -> Result<(), Failure> {
     if home.realm() == Realm::Simulated {
         fail!("a simulated home has no watcher; moving its clock does that work");
     }
+    // It serves no agent, and may outlive what agents were shown when it began.
+    harness.vantage_mut().shown = None;
     // In a session of its own, it survives the terminal and the agent host that started it.
     let _ = rustix::process::setsid();
     let Some(mut watcher) = Watcher::start(harness.wiring())? else { return Ok(()) };

@@ -14,7 +14,7 @@ use crate::{
     merge::{Rule, Setting},
 };
 
-pub(crate) use self::words::{HEAD_MANAGER, LAUNCHER};
+pub(crate) use self::words::{HEAD_MANAGER, LAUNCHER, shipped};
 
 /// Credentials under the user's own folder. A folder ends in `/`.
 const USERS_SECRETS: &[&str] = &[

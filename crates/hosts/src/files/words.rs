@@ -12,6 +12,10 @@ use crate::{
 
 pub(crate) const LAUNCHER: &str = "start-desk";
 
+const BASE: &str = include_str!("../../desk/base.md");
+const REAL: &str = include_str!("../../desk/real.md");
+const SIMULATED: &str = include_str!("../../desk/simulated.md");
+
 pub(crate) struct Role {
     pub(crate) name: &'static str,
     /// One line that tells the Head Manager when to call on it, and then its prompt.
@@ -94,14 +98,18 @@ pub(super) fn skills(folder: &str) -> Files {
     SKILLS.map(file).into()
 }
 
+/// Every text that a model may read, with a name for it.
+pub(crate) fn shipped() -> impl Iterator<Item = (String, &'static str)> {
+    let instructions = [("base", BASE), ("real", REAL), ("simulated", SIMULATED)];
+    let instructions = instructions.map(|(name, text)| (format!("instructions/{name}"), text));
+    let roles = ROLES.map(|role| (format!("roles/{}", role.name), role.text));
+    let skills = SKILLS.map(|(name, text)| (format!("skills/{name}"), text));
+    instructions.into_iter().chain(roles).chain(skills)
+}
+
 /// What every role reads.
 pub(super) fn base(desk: &Desk) -> String {
-    let home = if desk.simulated {
-        include_str!("../../desk/simulated.md")
-    } else {
-        include_str!("../../desk/real.md")
-    };
-    let base = format!("{}\n{home}", include_str!("../../desk/base.md"));
+    let base = format!("{BASE}\n{}", if desk.simulated { SIMULATED } else { REAL });
     base.replace("@CHECKREIN@", &desk.owners_command)
 }
 

@@ -2,30 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use checkrein_kernel::Mandate;
 use checkrein_lab::{self as lab, Attempts, Bound, Grid, Input, Question, Shard, Spec, Walk};
-use checkrein_market::{Catalog, Duration, Symbol};
-use checkrein_store::Digest;
-use checkrein_trading::{AccountRef, Rules};
+use checkrein_market::{Duration, Symbol};
+use checkrein_trading::AccountRef;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Context, Failure, Role, Server, Strategies,
-    context::identity,
-    fail,
+    Context, Failure, Role, Server, Strategies, fail,
     table::{Call, Reply},
 };
 
 /// These two keep a call well within the time that a host waits, and its reply within bounds.
 const MOST_VARIANTS: usize = 500;
 const MOST_WORK: usize = 100_000_000;
-
-/// The identity under which a ledger would record trading by `mandate`.
-pub fn harness_hash(mandate: &Mandate, catalog: &Catalog) -> Digest {
-    let (mandate, instruments) = (mandate.clone(), catalog.clone());
-    Rules { identity: identity(), mandate, superseded: Vec::new(), instruments }.hash()
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -86,7 +76,7 @@ impl Call for Backtest {
         let inputs = symbols.into_iter().map(input).collect::<Result<_, Failure>>()?;
         let spec = Spec {
             mandate_source: format!("account {account}"),
-            identity: harness_hash(mandate, &file.catalog),
+            identity: context.identify(mandate, &file.catalog).hash,
             start: self
                 .days
                 .map(|days| Bound::Instant(now - Duration::hours(24 * i64::from(days)))),

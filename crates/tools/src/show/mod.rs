@@ -2,6 +2,7 @@
 
 mod account;
 mod outcome;
+pub mod story;
 mod trade_row;
 mod words;
 

@@ -57,6 +57,7 @@ pub(super) fn attach(Args { common, hosts }: Args, place: &Place) -> Result<(), 
         home.list()?;
     }
     plan.carry_out()?;
+    checkrein_tools::review_desk(&home, Some(&desk.folder));
     say!(
         "Attached {} for {}: {}.",
         quoted(&desk.folder),

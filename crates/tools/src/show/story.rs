@@ -1,24 +1,34 @@
 //! A ledger's records in words.
 
 use checkrein_kernel::{Change, Listing};
-use checkrein_tools::show;
-use checkrein_trading::{Decision, Entry, Ruling};
+use checkrein_store::Digest;
+use checkrein_trading::{Decision, Entry, Record, Rules, Ruling};
+
+use super::{inert, listed, optional};
 
 /// A line for each thing that the record tells.
-pub(super) fn entry(entry: &Entry) -> Vec<String> {
+pub fn record(record: &Record) -> Vec<String> {
+    match &record.event {
+        // Another release may have written it, and hashed the same rules otherwise.
+        Entry::Rules(rules) => vec![now_in_force(rules, record.identity)],
+        other => entry(other),
+    }
+}
+
+fn now_in_force(rules: &Rules, hash: Digest) -> String {
+    let earlier =
+        (!rules.superseded.is_empty()).then_some("the earlier limits hold until the day ends");
+    format!("the harness is now {}{}", hash.short(), optional("; ", earlier))
+}
+
+pub fn entry(entry: &Entry) -> Vec<String> {
     let line = match entry {
         Entry::Reported(reported) => return reported.changes.iter().map(change).collect(),
-        Entry::Rules(rules) if rules.superseded.is_empty() => {
-            format!("the rules are now {}", rules.hash().short())
-        }
-        Entry::Rules(rules) => format!(
-            "the rules are now {}; the earlier limits hold until the day ends",
-            rules.hash().short()
-        ),
+        Entry::Rules(rules) => now_in_force(rules, rules.hash()),
         Entry::Decision(decision) => self::decision(decision),
         Entry::Change(one) => change(one),
         Entry::Concerns(concerns) => {
-            format!("needs attention: {}", show::listed(concerns, "nothing"))
+            format!("needs attention: {}", listed(concerns, "nothing"))
         }
         Entry::Halted => "halted".into(),
         Entry::Resumed => "resumed".into(),
@@ -26,23 +36,26 @@ pub(super) fn entry(entry: &Entry) -> Vec<String> {
             format!("line {line} was torn or damaged; {bytes} bytes were set aside in {file}")
         }
     };
-    vec![show::inert(&line)]
+    vec![inert(&line)]
 }
 
 fn decision(Decision { by, action, verdict, rationale, .. }: &Decision) -> String {
-    let verdict = match verdict {
+    let words = (!rationale.is_empty()).then(|| format!("{rationale:?}"));
+    format!("{by}: {action} -> {}{}", ruling(verdict), optional(" | ", words))
+}
+
+pub fn ruling(verdict: &Ruling) -> String {
+    match verdict {
         Ruling::Admitted(intent) => format!("admitted, {}", intent.request),
         Ruling::NeedsApproval(ticket) => format!("ticket {}", ticket.id),
         Ruling::Refused(refusals) => format!(
             "REFUSED {}",
-            show::listed(refusals.iter().map(|why| format!("[{}] {why}", why.code())), "")
+            listed(refusals.iter().map(|why| format!("[{}] {why}", why.code())), "")
         ),
-    };
-    let words = (!rationale.is_empty()).then(|| format!("{rationale:?}"));
-    format!("{by}: {action} -> {verdict}{}", show::optional(" | ", words))
+    }
 }
 
-pub(super) fn change(change: &Change) -> String {
+pub fn change(change: &Change) -> String {
     match change {
         Change::DayBegan(span) => format!("trading day {} began", span.day),
         Change::Intended(intent) => format!("sent earlier, without the ledger: {}", intent.request),
@@ -68,10 +81,10 @@ pub(super) fn change(change: &Change) -> String {
             format!("{contract} is no longer a long-term holding")
         }
         Change::Adopted { contract, stop } => {
-            format!("adopted {contract}{}", show::optional(", stop ", *stop))
+            format!("adopted {contract}{}", optional(", stop ", *stop))
         }
         Change::Tripped(limit) => format!("{limit} was reached"),
-        Change::Ticketed(ticket) => show::ticket(ticket),
+        Change::Ticketed(ticket) => super::ticket(ticket),
         Change::Approved { ticket } => format!("the owner approved ticket {ticket}"),
         Change::TicketEnded { ticket, how } => format!("ticket {ticket} {how}"),
         Change::Armed { until } => format!("armed until {until}"),
