@@ -5,7 +5,7 @@
 
 use std::{borrow::Cow, fmt, hash::Hash, ops::Range, sync::OnceLock};
 
-use checkrein_market::{Bars, Calendar, Instrument, Timeframe};
+use checkrein_market::{Bars, Calendar, Instrument, Symbol, Timeframe};
 use elsa::sync::FrozenMap;
 
 use crate::{
@@ -20,6 +20,8 @@ pub struct Evaluator<'a> {
     pub(crate) instrument: Instrument,
     pub(crate) others: Vec<(&'a Bars, Instrument)>,
     pub(crate) daily: Option<&'a Bars>,
+    /// Other symbols' intraday bars as daily ones.
+    pub(crate) combined: Memo<Symbol, Option<Bars>>,
     days: OnceLock<Days>,
     columns: Memo<Source, Vec<Column>>,
     candles: Memo<Timeframe, Candles>,
@@ -35,6 +37,7 @@ impl<'a> Evaluator<'a> {
             instrument: *instrument,
             others: Vec::new(),
             daily: None,
+            combined: Memo::default(),
             days: OnceLock::new(),
             columns: Memo::default(),
             candles: Memo::default(),
@@ -183,7 +186,7 @@ impl Rows<'_> {
 }
 
 /// Values that are each computed once. No lock is held meanwhile, so one may ask for another.
-struct Memo<K, V>(FrozenMap<K, Box<OnceLock<V>>>);
+pub(crate) struct Memo<K, V>(FrozenMap<K, Box<OnceLock<V>>>);
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
@@ -192,7 +195,7 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Clone + Eq + Hash, V> Memo<K, V> {
-    fn get(&self, key: &K, compute: impl FnOnce() -> V) -> &V {
+    pub(crate) fn get(&self, key: &K, compute: impl FnOnce() -> V) -> &V {
         let slot = self.0.get(key).unwrap_or_else(|| self.0.insert(key.clone(), Box::default()));
         slot.get_or_init(compute)
     }

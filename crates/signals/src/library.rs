@@ -144,6 +144,9 @@ impl Library {
         if found.signal != SignalKind::Rules {
             return Err("has no rules of its own".to_owned());
         }
+        if found.episode.is_some() {
+            return Err("has an `episode`; give that to the policy".to_owned());
+        }
         if found.timeframe != policy.timeframe {
             return Err(format!("is for {} bars, not {}", found.timeframe, policy.timeframe));
         }

@@ -6,7 +6,7 @@ use checkrein_market::{Side, StrategyName, Symbol, Time, Timeframe};
 use serde::Serialize;
 
 use crate::{
-    Check, Evaluator, Mtf, Regime, Signal, SignalKind, Status, Strategy, Trend, WhyNot,
+    Check, Evaluator, MarketRead, Mtf, Regime, Signal, SignalKind, Status, Strategy, Trend, WhyNot,
     evaluator::Rows,
     text::{any_direction, joined},
 };
@@ -166,7 +166,8 @@ impl Evaluator<'_> {
             signal,
             component: signal.filter(|s| s.component.is_some()).map(|s| s.fired_by(strategy)),
             in_session: self.in_session(strategy, row),
-            in_regime: scan.regime.map_or(strategy.regimes.is_empty(), fits),
+            in_regime: scan.regime.map_or(strategy.regimes.is_empty(), fits)
+                && (misfit.is_some() || self.against_market(strategy, row).is_none()),
             trend_allows_long: allows(Side::Buy),
             trend_allows_short: allows(Side::Sell),
             why_not: misfit.into_iter().collect(),
@@ -228,9 +229,11 @@ impl Evaluator<'_> {
         if !verdict.in_session {
             why_not.push(WhyNot::Session { sessions: strategy.sessions.clone() });
         }
-        if !verdict.in_regime {
-            why_not.push(WhyNot::Regime { needs: strategy.regimes.clone(), found: scan.regime });
+        let needs = &strategy.regimes;
+        if !scan.regime.map_or(needs.is_empty(), |regime| regime.fits(needs)) {
+            why_not.push(WhyNot::Regime { needs: needs.clone(), found: scan.regime });
         }
+        why_not.extend(self.against_market(strategy, row));
         let filters = strategy.logic.filters.iter();
         let checks: Vec<_> = filters.flat_map(|filter| self.checks(filter, row, false)).collect();
         if !checks.is_empty() {
@@ -239,12 +242,21 @@ impl Evaluator<'_> {
         let Some(side) = verdict.fired else { return why_not };
         let opposed = scan.trend.prevailing.filter(|_| !verdict.trend_allows(side));
         why_not.extend(opposed.map(|prevailing| WhyNot::Trend { prevailing }));
-        why_not.extend(self.terms(strategy, side, &[row]).find_map(
-            |terms| match strategy.signal {
-                SignalKind::Policy => terms.target(strategy).err(),
-                _ => terms.signal(strategy, row, side).err(),
-            },
-        ));
+        why_not.extend(self.bad_terms(strategy, side, row));
         why_not
+    }
+
+    pub(crate) fn against_market(&self, strategy: &Strategy, row: usize) -> Option<WhyNot> {
+        let rule = strategy.market.as_ref().filter(|rule| !self.market_allows(rule, row))?;
+        let found = self.market_move(rule, row).map(|moved| MarketRead::new(rule, moved));
+        Some(WhyNot::Market { symbol: rule.symbol, needs: rule.allow.clone(), found })
+    }
+
+    /// What is wrong with the entry, the stop or the target that `side` would have.
+    pub(crate) fn bad_terms(&self, strategy: &Strategy, side: Side, row: usize) -> Option<WhyNot> {
+        self.terms(strategy, side, &[row]).find_map(|terms| match strategy.signal {
+            SignalKind::Policy => terms.target(strategy).err(),
+            _ => terms.signal(strategy, row, side).err(),
+        })
     }
 }

@@ -170,6 +170,9 @@ impl Evaluator<'_> {
         if !strategy.logic.filters.is_empty() {
             rows = self.select_all(&strategy.logic.filters, &Rows::Listed(&rows), 0, true);
         }
+        if let Some(market) = &strategy.market {
+            rows.retain(|&row| self.market_allows(market, row));
+        }
         if !strategy.regimes.is_empty() {
             let regimes = LazyCell::new(|| Regimes::new(self));
             rows.retain(|&row| {

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use checkrein_market::{Side, StrategyName, Symbol, Timeframe, Window};
+use checkrein_market::{Date, MarketRegime, Side, StrategyName, Symbol, Timeframe, Window};
 use serde::Serialize;
 
 use crate::{
-    Evaluator, FrameBias, Regime, RegimeTag,
+    Evaluator, FrameBias, MarketRead, Regime, RegimeTag,
     evaluator::Rows,
     rule::{Comparison, Condition},
     text::{direction, figure, joined, known},
@@ -49,6 +49,20 @@ pub enum WhyNot {
         needs: Vec<RegimeTag>,
         found: Option<Regime>,
     },
+    /// `found` is `None` if the bars of `symbol` are missing or stale.
+    Market {
+        symbol: Symbol,
+        needs: Vec<MarketRegime>,
+        found: Option<MarketRead>,
+    },
+    Sector {
+        sector: String,
+    },
+    Earnings {
+        date: Date,
+        days: u16,
+        within: u16,
+    },
     Trend {
         prevailing: FrameBias,
     },
@@ -88,6 +102,19 @@ impl fmt::Display for WhyNot {
                     Some(found) => write!(f, "not {}, {}", found.primary, found.volatility),
                     None => write!(f, "which takes {} bars and the session's VWAP", Regime::BARS),
                 }
+            }
+            Self::Market { needs, found: Some(found), .. } => {
+                write!(f, "needs the market {}, not {found}", joined(needs, " or "))
+            }
+            Self::Market { symbol, .. } => {
+                write!(
+                    f,
+                    "the market's regime is unknown: {symbol} has no bars up to the last close"
+                )
+            }
+            Self::Sector { sector } => write!(f, "{sector} is left out"),
+            Self::Earnings { date, within, .. } => {
+                write!(f, "earnings on {date}, within {within} days")
             }
             Self::Trend { prevailing: FrameBias { timeframe, bias: None } } => {
                 write!(f, "the trend rule needs three complete {timeframe} candles")

@@ -1,6 +1,6 @@
 //! Checks a syntax tree and turns it into numbers and conditions.
 
-use checkrein_market::{Symbol, Timeframe};
+use checkrein_market::{MarketRule, Symbol, Timeframe};
 
 use super::Domain;
 use super::{
@@ -15,6 +15,8 @@ pub(crate) struct Compiler<'p> {
     pub(super) params: &'p Params,
     /// Of the bars that the rule will run on, where that is known.
     pub(super) timeframe: Option<Timeframe>,
+    /// How rules tell the market's regime.
+    pub market: MarketRule,
     pub symbols: Vec<Symbol>,
     pub reads_daily: bool,
     pub used_params: Vec<String>,
@@ -25,16 +27,24 @@ pub(crate) struct Compiler<'p> {
 
 impl<'p> Compiler<'p> {
     pub(crate) fn new(params: &'p Params, timeframe: Option<Timeframe>) -> Self {
-        let (symbols, reads_daily, used_params, text) = Default::default();
+        let (market, symbols, reads_daily, used_params, text) = Default::default();
         Self {
             params,
             timeframe,
+            market,
             symbols,
             reads_daily,
             used_params,
             comparisons: 0,
             text,
             in_distance: false,
+        }
+    }
+
+    /// Notes that the bars of `symbol` are needed.
+    pub(crate) fn reads(&mut self, symbol: Symbol) {
+        if !self.symbols.contains(&symbol) {
+            self.symbols.push(symbol);
         }
     }
 
@@ -61,7 +71,7 @@ impl<'p> Compiler<'p> {
         self.constant(&node, what, domain)
     }
 
-    pub(super) fn formula(&mut self, text: &str) -> Result<Expr, Fault> {
+    pub(crate) fn formula(&mut self, text: &str) -> Result<Expr, Fault> {
         let node = self.start(text, false)?;
         if !is_condition(&node) {
             return self.number(&node);

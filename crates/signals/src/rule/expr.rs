@@ -1,8 +1,11 @@
 //! Checked rules. Parameters are already numbers, so equal values mean equal series.
 
-use std::hash::{Hash, Hasher};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+};
 
-use checkrein_market::{Symbol, Timeframe};
+use checkrein_market::{MarketRule, Symbol, Timeframe};
 use ta_lib::abstract_api::FuncId;
 
 /// A float that can be part of a cache key.
@@ -116,6 +119,10 @@ pub(crate) enum Source {
     },
     If(Box<(Condition, Expr, Expr)>),
     BarsSince(Box<Condition>),
+    /// With the most calendar days between two signal days of an episode.
+    EpisodeDay(Box<Condition>, u16),
+    /// The return, the volatility, and whether each regime holds.
+    Market(Box<MarketRule>),
     Of(Symbol, Box<Expr>),
     On(Timeframe, Box<Expr>),
     SessionVwap,
@@ -211,6 +218,23 @@ pub(crate) enum Condition {
     Any(Vec<Condition>),
     Not(Box<Condition>),
     Lag(Box<Condition>, usize),
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nested = |part: &Self| match part {
+            Self::All(_) | Self::Any(_) => format!("({part})"),
+            _ => part.to_string(),
+        };
+        let join = |parts: &[Self], word| parts.iter().map(nested).collect::<Vec<_>>().join(word);
+        match self {
+            Self::Compare(comparison) => f.write_str(&comparison.text),
+            Self::All(parts) => f.write_str(&join(parts, " and ")),
+            Self::Any(parts) => f.write_str(&join(parts, " or ")),
+            Self::Not(inner) => write!(f, "not {}", nested(inner)),
+            Self::Lag(inner, bars) => write!(f, "({inner})[{bars}]"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

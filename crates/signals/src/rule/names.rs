@@ -1,6 +1,6 @@
 //! What each name in a rule means. A name that is not here is looked up in TA-Lib.
 
-use checkrein_market::{Symbol, Timeframe};
+use checkrein_market::{MarketRegime, Symbol, Timeframe};
 use ta_lib::abstract_api::FuncId;
 
 use super::{
@@ -8,7 +8,7 @@ use super::{
     Source, SweepSpec, registry,
     syntax::{Call, Form, Node},
 };
-use crate::{diagnostic::Fault, limits};
+use crate::{EpisodeRule, diagnostic::Fault, limits, series::daily::FIRST_REGIME};
 
 #[derive(Clone, Copy)]
 enum Meaning {
@@ -78,6 +78,10 @@ const NAMES: &[(&str, Meaning)] = &[
     ("abs", Function("abs(close - open)", abs)),
     ("if", Function("if(close > open, high, low)", choice)),
     ("bars_since", Function("bars_since(close > prior_high)", bars_since)),
+    ("episode_day", Function("episode_day(rsi(5) < 15, 7)", episode_day)),
+    ("market_return", Function("market_return", |c, a| Ok(a.is_empty().then(|| market(c, 0))))),
+    ("market_vol", Function("market_vol", |c, a| Ok(a.is_empty().then(|| market(c, 1))))),
+    ("market_is", Function("market_is(\"bull\")", market_is)),
     ("field", Function("field(\"buy_volume\")", field)),
     ("of", Function("of(\"SPY\", close)", of)),
     ("on", Function("on(\"1h\", ema(20))", on)),
@@ -277,6 +281,30 @@ fn bars_since(compiler: &mut Compiler, arguments: &[Node]) -> Compiled {
     Ok(Some(Source::BarsSince(Box::new(compiler.condition(test)?)).output(0)))
 }
 
+fn episode_day(compiler: &mut Compiler, arguments: &[Node]) -> Compiled {
+    let (test, gap_days) = match arguments {
+        [test] => (test, EpisodeRule::default().gap_days),
+        [test, gap] => (test, compiler.length(gap)? as u16),
+        _ => return Ok(None),
+    };
+    Ok(Some(Source::EpisodeDay(Box::new(compiler.condition(test)?), gap_days).output(0)))
+}
+
+fn market(compiler: &mut Compiler, output: usize) -> Expr {
+    compiler.reads(compiler.market.symbol);
+    Source::Market(Box::new(compiler.market.clone())).output(output)
+}
+
+fn market_is(compiler: &mut Compiler, arguments: &[Node]) -> Compiled {
+    let [Node { form: Form::Quoted(name), span }] = arguments else { return Ok(None) };
+    let names = MarketRegime::ALL.map(|regime| regime.to_string());
+    let place = names.iter().position(|known| known == name).ok_or_else(|| {
+        let names = names.each_ref().map(String::as_str);
+        Fault::new(span, format!("unknown regime `{name:.40}`")).choices(name, &names)
+    })?;
+    Ok(Some(market(compiler, FIRST_REGIME + place)))
+}
+
 fn field(_: &mut Compiler, arguments: &[Node]) -> Compiled {
     let [Node { form: Form::Quoted(name), .. }] = arguments else { return Ok(None) };
     Ok((!name.contains(char::is_control)).then(|| Expr::Field((*name).to_owned())))
@@ -285,9 +313,7 @@ fn field(_: &mut Compiler, arguments: &[Node]) -> Compiled {
 fn of(compiler: &mut Compiler, arguments: &[Node]) -> Compiled {
     let [Node { form: Form::Quoted(symbol), span }, value] = arguments else { return Ok(None) };
     let symbol = symbol.parse::<Symbol>().map_err(|error| Fault::new(span, error.to_string()))?;
-    if !compiler.symbols.contains(&symbol) {
-        compiler.symbols.push(symbol);
-    }
+    compiler.reads(symbol);
     Ok(Some(Source::Of(symbol, compiler.elsewhere(compiler.timeframe, value)?).output(0)))
 }
 

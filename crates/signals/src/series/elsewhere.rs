@@ -57,7 +57,12 @@ fn beside<'b>(here: &Evaluator<'b>, bars: &'b Bars, instrument: &Instrument) -> 
 /// For each bar here, the value on the latest bar there that has closed by its close.
 fn aligned(here: &Evaluator, there: &Evaluator, expr: &Expr) -> Column {
     let values = there.whole(expr);
-    let close = |of: &Evaluator, row| of.days().close(of.bars, row);
+    // Daily bars of one market close in the order of their dates, which spares the calendar.
+    let by_date = here.calendar() == there.calendar()
+        && [here, there].iter().all(|of| of.bars.timeframe() == Timeframe::Day);
+    let close = |of: &Evaluator, row: usize| {
+        if by_date { of.bars.time.get(row).copied() } else { of.days().close(of.bars, row) }
+    };
     let mut arriving =
         (0..there.bars.len()).filter_map(|row| close(there, row)).zip(&*values).peekable();
     let length = |of: &Evaluator| of.bars.timeframe().duration().millis();

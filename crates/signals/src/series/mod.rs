@@ -2,6 +2,7 @@
 
 mod candles;
 mod column;
+pub(crate) mod daily;
 mod days;
 mod delivery;
 mod elsewhere;
@@ -33,6 +34,8 @@ pub(crate) fn compute(on: &Evaluator, source: &Source) -> Vec<Column> {
         }
         Source::If(parts) => vec![choose(on, &parts.0, [&parts.1, &parts.2])],
         Source::BarsSince(condition) => vec![bars_since(on, condition)],
+        Source::EpisodeDay(condition, gap) => vec![daily::episode_day(on, condition, *gap)],
+        Source::Market(rule) => daily::market(on, rule),
         Source::Of(symbol, expr) => vec![elsewhere::of(on, *symbol, expr)],
         Source::On(frame, expr) => vec![elsewhere::on(on, *frame, expr)],
         Source::SessionVwap => vec![levels::vwap(on, days::Day::whole)],

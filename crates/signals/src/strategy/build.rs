@@ -40,6 +40,8 @@ pub(super) fn strategy(
     let description = builder.description(&front.description);
     let policy = builder.policy(&front, signal);
     let mut logic = Logic::default();
+    let (market, episode) = (builder.market(&front), builder.episode(&front));
+    let screen = builder.screen(&front, &mut logic);
     builder.conditions(&front, signal, &mut logic);
     let (min_rr, max_risk_usd) = builder.risk(&front, signal, &mut logic);
     let exit = builder.exit(&front, min_rr, &mut logic);
@@ -66,7 +68,10 @@ pub(super) fn strategy(
         timeframe: front.timeframe,
         sessions: front.sessions.unwrap_or_default(),
         regimes: front.regimes.unwrap_or_default(),
-        regime_gate: front.regime_gate.unwrap_or(false),
+        regime_gate: front.regime_gate.unwrap_or(market.is_some()),
+        market,
+        episode,
+        screen,
         mtf: front.mtf.unwrap_or(Mtf::Trend),
         signal,
         min_rr,

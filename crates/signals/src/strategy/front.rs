@@ -2,15 +2,15 @@
 
 use std::{collections::BTreeMap, fmt, marker::PhantomData, ops::Range};
 
-use checkrein_market::{StrategyName, Timeframe, Window};
+use checkrein_market::{MarketRule, StrategyName, Timeframe, Window};
 use serde::{
     Deserialize, Deserializer,
     de::{self, value::MapAccessDeserializer},
 };
 use serde_saphyr::{Error, Location, Spanned};
 
-use super::{Contracts, Mtf, SignalKind, Sizing, Status};
-use crate::{RegimeTag, diagnostic::Fault};
+use super::{Contracts, Mtf, SignalKind, Sizing, Status, screening};
+use crate::{EpisodeRule, RegimeTag, diagnostic::Fault};
 
 /// Any scalar, as text to compile.
 pub(super) type Text = Spanned<String>;
@@ -31,6 +31,9 @@ pub(super) struct Front {
     pub sessions: Option<Vec<Window>>,
     pub regimes: Option<Vec<RegimeTag>>,
     pub regime_gate: Option<bool>,
+    pub market: Option<Spanned<MarketRule>>,
+    pub episode: Option<Spanned<EpisodeRule>>,
+    pub screen: Option<screening::Keys>,
     pub mtf: Option<Mtf>,
     pub signal: Option<Spanned<SignalKind>>,
     /// Order flow is read from the bars whenever they have it, so this changes nothing.

@@ -4,16 +4,18 @@ mod build;
 mod document;
 mod front;
 mod plan;
+mod screening;
 
 use std::sync::Arc;
 
 use checkrein_market::{
-    Catalog, Instrument, Kind, Money, Side, StrategyName, Symbol, Timeframe, Window,
+    Catalog, Instrument, Kind, MarketRule, Money, Side, StrategyName, Symbol, Timeframe, Window,
 };
 use serde::{Deserialize, Serialize};
 
+pub use self::screening::ScreenRule;
 use crate::{
-    Diagnostic, Invalid, Params, RegimeTag, limits,
+    Diagnostic, EpisodeRule, Invalid, Params, RegimeTag, limits,
     rule::{Condition, Expr},
     text::words,
 };
@@ -59,6 +61,13 @@ pub struct Strategy {
     pub regimes: Vec<RegimeTag>,
     /// Whether the regime is to be checked again when an order is placed.
     pub regime_gate: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub market: Option<MarketRule>,
+    /// Its signal days are counted over a whole universe, which one symbol's scan cannot do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub episode: Option<EpisodeRule>,
+    #[serde(skip)]
+    pub screen: ScreenRule,
     pub mtf: Mtf,
     pub signal: SignalKind,
     pub min_rr: Option<f64>,
@@ -139,6 +148,7 @@ pub(crate) struct Logic {
     pub entry: Option<Resting>,
     pub stop: Sides<Expr>,
     pub target: Sides<Expr>,
+    pub rank: Option<Expr>,
     pub symbols: Vec<Symbol>,
     pub reads_daily: bool,
     /// A policy's strategies, once a library has supplied them.

@@ -15,4 +15,5 @@ mod properties;
 mod reads;
 mod reference;
 mod rules;
+mod screens;
 mod ta_lib_oracle;
