@@ -41,7 +41,7 @@ pub enum Cursor {
 }
 
 /// The lists may lag, and disagree with each other, by up to `time - settled`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// By the broker's own clock.
     pub time: Time,
@@ -61,16 +61,17 @@ pub struct Report {
 
 /// An order that is in neither list is taken never to have arrived. So an adapter reads both in one
 /// call, or `working` first: `ended` must not be the older.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Orders {
-    /// Every order with our tag that is working, legs that wait for their entry included.
+    /// Every order with our tag that is working, legs that wait for their entry included. Such a
+    /// leg is listed at zero if the broker has yet to price it.
     pub working: Vec<Listing>,
     /// Those that ended since the cursor.
     pub ended: Vec<EndedOrder>,
     pub foreign: Vec<ForeignOrder>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EndedOrder {
     pub id: OrderId,
     pub at: Time,
@@ -78,7 +79,7 @@ pub struct EndedOrder {
     pub filled: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Execution {
     /// The same each time that this fill is reported, and higher for a later one at the same time.
     pub id: u64,

@@ -9,7 +9,7 @@ use checkrein_market::{Bars, BarsError, Contract, Instrument, Symbol, Time, Time
 pub trait Feed: Debug + Send + Sync {
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote>;
 
-    /// The finest bars of `symbol`, if orders fill only on those. A broker's own feed has none.
+    /// The finest bars of `symbol`, if orders fill only on those.
     fn fills_on(&self, _symbol: Symbol) -> Option<Timeframe> {
         None
     }
@@ -30,6 +30,8 @@ pub enum FeedError {
     NoBars { symbol: Symbol, known: String },
     #[error("{}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: checkrein_formats::Error },
+    #[error("the broker gave no bars of {contract}: {cause}")]
+    Broker { contract: Contract, cause: crate::remote::CallError },
     #[error(transparent)]
     Bars(#[from] BarsError),
 }

@@ -3,11 +3,16 @@
 mod broker;
 mod clock;
 mod feed;
+mod gateway;
+mod mcp;
 mod paper;
+mod projectx;
+pub mod remote;
 mod tapes;
 
 pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report};
 pub use clock::{Clock, SimClock, SystemClock};
 pub use feed::{Feed, FeedError};
+pub use mcp::{Connector, ConnectorError, ConnectorName, Pinned};
 pub use paper::Paper;
 pub use tapes::Tapes;

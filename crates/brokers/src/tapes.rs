@@ -1,4 +1,5 @@
-//! A feed over a folder of bars files named like `MNQ-1m.csv`, one for each symbol.
+//! A home's feed: the brokers that it is connected to, and otherwise a folder of bars files named
+//! like `MNQ-1m.csv`, one for each symbol.
 //!
 //! A future's file is its continuous front month, so no other month has a price.
 
@@ -11,14 +12,20 @@ use std::{
 
 use checkrein_formats::{Fields, Tape, write_csv};
 use checkrein_kernel::Quote;
-use checkrein_market::{Bars, Contract, Duration, Instrument, Price, Symbol, Time, Timeframe};
+use checkrein_market::{
+    Bars, Calendar, Catalog, Contract, Duration, Instrument, Price, Symbol, Time, Timeframe,
+};
 use checkrein_store::{Durability, FileError, Home, Realm};
 
-use crate::{Feed, FeedError};
+use crate::{
+    Clock, Feed, FeedError, SystemClock,
+    remote::{self, Live, Need},
+};
 
 #[derive(Debug)]
 pub struct Tapes {
     home: Home,
+    live: Option<Live>,
     /// A simulated home's files never change, so they stay open. A real home's are opened afresh.
     open: Mutex<BTreeMap<Symbol, Arc<Source>>>,
 }
@@ -64,7 +71,18 @@ fn rows_before(bars: &Bars, time: Time) -> usize {
 
 impl Tapes {
     pub fn new(home: Home) -> Self {
-        Self { home, open: Mutex::default() }
+        Self::with_clock(home, Arc::new(SystemClock))
+    }
+
+    /// `clock` is the time by which a real home's brokers are asked.
+    pub fn with_clock(home: Home, clock: Arc<dyn Clock>) -> Self {
+        let live = (home.realm() == Realm::Real).then(|| Live::new(home.clone(), clock));
+        Self { live, ..Self::stored(home) }
+    }
+
+    /// The files alone. It never calls a broker.
+    pub fn stored(home: Home) -> Self {
+        Self { home, live: None, open: Mutex::default() }
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -122,6 +140,28 @@ impl Tapes {
         count: usize,
         now: Time,
     ) -> Result<Bars, FeedError> {
+        let stored = self.stored_history(instrument, timeframe, count, now);
+        let Some(broker) = self.broker(instrument) else { return stored };
+        if stored.as_ref().is_ok_and(|bars| is_current(bars, instrument.calendar, now)) {
+            return stored;
+        }
+        let from = reach_back(instrument.calendar, timeframe, count, now);
+        let fetched = broker.bars(timeframe, from, now, Need::patient())?;
+        let bars = closed(&fetched, instrument, timeframe, now)?;
+        Ok(bars.slice(bars.len().saturating_sub(count)..bars.len()))
+    }
+
+    fn broker<'a>(&'a self, instrument: &'a Instrument) -> Option<remote::Source<'a>> {
+        self.live.as_ref()?.source(instrument)
+    }
+
+    fn stored_history(
+        &self,
+        instrument: &Instrument,
+        timeframe: Timeframe,
+        count: usize,
+        now: Time,
+    ) -> Result<Bars, FeedError> {
         let source = self.source(instrument.symbol)?;
         let ratio = timeframe.duration().millis() / source.timeframe.duration().millis();
         // One more at each end: the last may be forming, and the first cut short by the window.
@@ -167,13 +207,51 @@ fn closed(
     Ok(whole(&whole(bars).resample(timeframe, instrument.calendar)?))
 }
 
+/// Whether no bar can have closed since the last of `bars`.
+fn is_current(bars: &Bars, calendar: Calendar, now: Time) -> bool {
+    let timeframe = bars.timeframe();
+    let closed = bars.last().map(|last| calendar.bar_span(last.time, timeframe).1);
+    closed.and_then(|closed| Some((closed, calendar.session_from(closed)?))).is_some_and(
+        |(closed, next)| now < (closed.max(next.open) + timeframe.duration()).min(next.close),
+    )
+}
+
+/// The start of a trading day from which the sessions up to `now` hold more than `count` bars.
+fn reach_back(calendar: Calendar, timeframe: Timeframe, count: usize, now: Time) -> Time {
+    let (mut day, mut found) = (calendar.trading_day(now), 0);
+    let wanted =
+        count.saturating_add(1).saturating_mul(if timeframe == Timeframe::Week { 7 } else { 1 });
+    while let Ok(earlier) = day.yesterday() {
+        let length = calendar.session(day).map(|session| session.close.min(now) - session.open);
+        found += length.map_or(0, |length| match timeframe {
+            Timeframe::Intraday(_) => {
+                (length.millis().max(0) / timeframe.duration().millis()).max(1) as usize
+            }
+            Timeframe::Day | Timeframe::Week => 1,
+        });
+        if found > wanted {
+            break;
+        }
+        day = earlier;
+    }
+    calendar.whole_day(day).open.min(Time::from_date(day))
+}
+
 impl Feed for Tapes {
     fn fills_on(&self, symbol: Symbol) -> Option<Timeframe> {
+        // A real account's orders fill at once, and a minute more or less moves none of its deadlines.
+        let is_live = self.live.is_some() && self.broker(&Catalog::default().get(symbol)).is_some();
+        if is_live {
+            return Some(Timeframe::MINUTE);
+        }
         self.source(symbol).ok().map(|source| source.timeframe)
     }
 
-    /// The last close, as old as its bar.
+    /// From a file it is the last close, as old as its bar.
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
+        if let Some(broker) = self.broker(instrument) {
+            return broker.quote(contract);
+        }
         let source =
             self.source(instrument.symbol).ok().filter(|_| instrument.front(now) == contract)?;
         let intraday = source.timeframe.is_intraday();
@@ -205,10 +283,21 @@ impl Feed for Tapes {
         from: Time,
         now: Time,
     ) -> Result<Bars, FeedError> {
-        let source = self.source(instrument.symbol)?;
-        let timeframe = timeframe.unwrap_or(source.timeframe);
-        let bars =
-            closed(&source.between(from - timeframe.duration(), now)?, instrument, timeframe, now)?;
+        let (timeframe, bars) = match self.broker(instrument) {
+            Some(broker) => {
+                let timeframe = timeframe.unwrap_or(Timeframe::MINUTE);
+                (
+                    timeframe,
+                    broker.bars(timeframe, from - timeframe.duration(), now, Need::glance())?,
+                )
+            }
+            None => {
+                let source = self.source(instrument.symbol)?;
+                let timeframe = timeframe.unwrap_or(source.timeframe);
+                (timeframe, source.between(from - timeframe.duration(), now)?)
+            }
+        };
+        let bars = closed(&bars, instrument, timeframe, now)?;
         Ok(bars.slice(bars.closed_by(from, instrument.calendar)..bars.len()))
     }
 }

@@ -165,9 +165,13 @@ impl World {
         for row in exchange.orders.iter().enumerate().filter_map(as_it_was) {
             let (Listing { contract, side, kind, .. }, remaining) = (row.listing, row.remaining());
             match (row.ended, row.by_hand) {
-                (None, true) => {
-                    orders.foreign.push(ForeignOrder { contract, side, kind, remaining })
-                }
+                (None, true) => orders.foreign.push(ForeignOrder {
+                    contract,
+                    side,
+                    kind,
+                    remaining,
+                    other_home: false,
+                }),
                 (None, false) => orders.working.push(row.listing),
                 (Some(_), _) => {}
             }

@@ -20,6 +20,7 @@ pub enum Concern {
     AccidentalPosition(Contract),
     /// The owner's own exit still works for a position that Checkrein has taken over.
     OwnersExit(Contract),
+    OtherHome(Contract),
     Tripped(Trip),
 }
 
@@ -33,6 +34,7 @@ impl Concern {
             Self::Unprotected(_) => "unprotected",
             Self::AccidentalPosition(_) => "accidental_position",
             Self::OwnersExit(_) => "owners_exit",
+            Self::OtherHome(_) => "other_home",
             Self::Tripped(_) => "tripped",
         }
     }
@@ -44,6 +46,7 @@ impl Concern {
             Self::Unreadable(_)
                 | Self::OrderUnknown(_)
                 | Self::PositionMismatch(_)
+                | Self::OtherHome(_)
                 | Self::Tripped(_)
         )
     }
@@ -86,6 +89,10 @@ impl fmt::Display for Concern {
                 f,
                 "cancel your own order in {contract} at the broker, or it could open a new position"
             ),
+            Self::OtherHome(contract) => write!(
+                f,
+                "another Checkrein home has an order in {contract} on this account, so entries are refused"
+            ),
             Self::Tripped(limit) => {
                 write!(f, "{limit} was reached; positions are closed and entries refused today")
             }
@@ -127,6 +134,7 @@ pub fn concerns(state: &State, facts: &Facts, mandate: &Mandate) -> Vec<Concern>
             concerns.push(Concern::Unprotected(contract));
         }
     }
+    concerns.extend(facts.broker.other_home().map(Concern::OtherHome));
     concerns.extend(state.day.tripped.map(Concern::Tripped));
     concerns
 }

@@ -100,6 +100,12 @@ impl BrokerFacts {
         row.map_or(Some(0), |position| position.size)
     }
 
+    /// A contract in which another home has an order working.
+    #[inline]
+    pub(crate) fn other_home(&self) -> Option<Contract> {
+        self.foreign().find(|order| order.other_home).map(|order| order.contract)
+    }
+
     #[inline]
     pub(crate) fn foreign(&self) -> impl Iterator<Item = &ForeignOrder> {
         self.foreign_orders.as_deref().unwrap_or_default().iter()
@@ -119,6 +125,9 @@ pub struct ForeignOrder {
     pub side: Side,
     pub kind: OrderKind,
     pub remaining: u32,
+    /// Another home sent it, and neither home's limits know of the other's plans.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub other_home: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -72,6 +72,9 @@ refusals! {
     "position_mismatch": PositionMismatch { contract: Contract, ours: i64, brokers: i64 }
         => "the broker holds {brokers} {contract}, but the fills add up to {ours}",
         "Try again shortly. If it lasts, the owner settles it with `checkrein resolve`.";
+    "other_home": OtherHome { contract: Contract }
+        => "another Checkrein home has an order in {contract} on this account",
+        "An account is traded from one home. The owner flattens it from the other, or cancels that order at the broker.";
     "no_quote": NoQuote { contract: Contract }
         => "there is no price for {contract}",
         "Check that the feed covers this contract.";

@@ -19,4 +19,4 @@ pub use file_system::FileSystem;
 pub use home::{Home, HomeError, Realm};
 pub use log::{Fold, Log, LogError, SetAside, Verified};
 pub use outbox::{Alert, Severity};
-pub use sandbox::{Sandbox, enter_sandbox_if_asked};
+pub use sandbox::{Sandbox, enter_sandbox_if_asked, enter_sandboxes_through};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, path::Path, sync::Arc};
 
-use checkrein_brokers::{Broker, BrokerError, Clock, Feed, Paper};
+use checkrein_brokers::{Broker, Clock, Feed, Paper, remote::Remote};
 use checkrein_kernel::{BrokerKind, Mandate, MandateFile, Setup};
 use checkrein_market::{Instrument, StrategyName};
 use checkrein_store::{Digest, Durability, FileError, Home, Realm};
@@ -65,11 +65,13 @@ pub struct Harness {
     wiring: Wiring,
     accounts: BTreeMap<String, Account>,
     mandate: Option<(Vec<u8>, Arc<MandateFile>)>,
+    /// Its turns come twice a second, so it does not ask an outside broker on each.
+    pub(crate) is_watcher: bool,
 }
 
 impl Harness {
     pub fn new(wiring: Wiring) -> Self {
-        Self { wiring, accounts: BTreeMap::new(), mandate: None }
+        Self { wiring, accounts: BTreeMap::new(), mandate: None, is_watcher: false }
     }
 
     /// Uses `broker` for the account `name`, in place of the adapter that the mandate names.
@@ -131,25 +133,23 @@ impl Harness {
         let account = match kept {
             Some(account) => account,
             None => {
-                Account::new(self.home(), name, Some(mandate.broker), self.connect(name, mandate)?)
+                Account::new(self.home(), name, Some(mandate.broker), self.connect(name, mandate))
             }
         };
         let account = self.accounts.entry(name.to_owned()).or_insert(account);
         Ok(Turn::begin(&self.wiring, account, name, mandate, &file.catalog, broken, watched))
     }
 
-    fn connect(&self, name: &str, mandate: &Mandate) -> Result<Box<dyn Broker>, BrokerError> {
+    fn connect(&self, name: &str, mandate: &Mandate) -> Box<dyn Broker> {
         let Wiring { home, clock, feed, .. } = &self.wiring;
         match mandate.broker {
-            BrokerKind::Paper => Ok(Box::new(Paper::new(
+            BrokerKind::Paper => Box::new(Paper::new(
                 home.disk().clone(),
                 &home.account(name),
                 clock.clone(),
                 feed.clone(),
-            ))),
-            other => {
-                Err(BrokerError(format!("account {name}: this version has no adapter for {other}")))
-            }
+            )),
+            _ => Box::new(Remote::new(home.clone(), clock.clone(), name, self.is_watcher)),
         }
     }
 

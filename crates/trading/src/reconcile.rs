@@ -11,7 +11,7 @@ use checkrein_kernel::{
     BrokerFacts, CLOSE_PAUSE, Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply,
     new_day,
 };
-use checkrein_market::Time;
+use checkrein_market::{Price, Time};
 
 use crate::{Books, Reported};
 
@@ -70,6 +70,10 @@ impl Reconciler<'_> {
     }
 
     fn list(&mut self, listing: &Listing) {
+        // A leg that the broker has yet to price keeps our estimate.
+        let is_unpriced = listing.held && listing.kind.price() == Some(Price::ZERO);
+        let estimate = self.state.order(listing.id).filter(|_| is_unpriced).map(|order| order.kind);
+        let listing = &Listing { kind: estimate.unwrap_or(listing.kind), ..*listing };
         let is_finished = |id| self.books.finished.contains(&id);
         let is_news = match self.state.order(listing.id) {
             Some(order) => {

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, time::Duration as Wait};
 
+use checkrein_brokers::remote::Sockets;
 use checkrein_market::{Duration, Time};
 use checkrein_store::{Alert, FileError, Home, Lock, Severity};
 
@@ -20,6 +21,7 @@ pub struct Watcher {
     _lock: Lock,
     /// Accounts whose turn cannot be taken, and have been alerted on.
     failing: Vec<String>,
+    sockets: Option<Sockets>,
 }
 
 /// What one pass over the accounts found.
@@ -46,14 +48,21 @@ impl Watcher {
         // A turn that asks whether there is a watcher holds this lock for a moment.
         let lock =
             wiring.home.disk().lock(&path, Wait::from_millis(200)).map_err(FileError::at(&path))?;
-        let watcher = lock.map(|lock| Self { _lock: lock, failing: Vec::new() });
+        let watcher = lock.map(|lock| Self { _lock: lock, failing: Vec::new(), sockets: None });
         watcher.iter().for_each(|_| Self::beat(wiring));
         Ok(watcher)
     }
 
+    /// Has each pass keep the sockets of the home's brokers open, and share their quotes.
+    pub fn with_sockets(self, wiring: &Wiring) -> Self {
+        Self { sockets: Some(Sockets::new(wiring.home.clone(), wiring.clock.clone())), ..self }
+    }
+
     /// Takes one turn on each account. Trouble with one does not stop the others.
     pub fn pass(&mut self, harness: &mut Harness) -> Result<Pass, Error> {
-        let mut pass = Pass::default();
+        let (mut pass, mut markets) = (Pass::default(), Vec::new());
+        harness.is_watcher = true;
+        self.sockets.iter().for_each(Sockets::take_news);
         for name in harness.account_names()? {
             let failure = harness.turn(AccountRef::Name(&name)).map(|mut turn| {
                 let symbols: Vec<_> =
@@ -61,6 +70,8 @@ impl Watcher {
                 for symbol in symbols {
                     turn.watch(turn.catalog().get(symbol).front(turn.facts().now));
                 }
+                markets
+                    .extend(turn.facts().markets.iter().map(|one| (one.instrument, one.contract)));
                 let state = turn.state();
                 pass.exposed |= state.has_exposure();
                 pass.expecting |= !state.tickets.is_empty()
@@ -73,6 +84,9 @@ impl Watcher {
             }
             Self::beat(harness.wiring());
         }
+        markets.sort_by_key(|&(_, contract)| contract);
+        markets.dedup_by_key(|&mut (_, contract)| contract);
+        self.sockets.iter_mut().for_each(|sockets| sockets.tend(&markets));
         Ok(pass)
     }
 

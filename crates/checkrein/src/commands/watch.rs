@@ -47,7 +47,8 @@ pub(crate) fn run(place: &Place) -> Result<(), Failure> {
     harness.vantage_mut().shown = None;
     // In a session of its own, it survives the terminal and the agent host that started it.
     let _ = rustix::process::setsid();
-    let Some(mut watcher) = Watcher::start(harness.wiring())? else { return Ok(()) };
+    let Some(watcher) = Watcher::start(harness.wiring())? else { return Ok(()) };
+    let mut watcher = watcher.with_sockets(harness.wiring());
     let (mut awake, mut last_busy) = (None, Instant::now());
     let is_still_there =
         || Home::open(home.disk().clone(), home.path()).is_ok_and(|now| now.id() == home.id());

@@ -23,6 +23,11 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     refusals.check(check_tripped(entry));
     refusals.check(check_outcomes(entry));
     refusals.check(check_positions(entry));
+    facts
+        .broker
+        .other_home()
+        .into_iter()
+        .for_each(|contract| refusals.add(Refusal::OtherHome { contract }));
     let contract = market.contract;
     let can_trade = market.is_open(facts.now) || (entry.deferred && market.session.is_some());
     refusals.check(require(can_trade, || Refusal::MarketClosed { contract }));

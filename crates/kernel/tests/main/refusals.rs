@@ -98,6 +98,7 @@ const CASES: &[Case] = &[
     ("day_not_begun", &[], |a| after(a, |a| a.state.day.span = None)),
     ("order_unknown", &[], |a| after(a, |a| a.intend(buy(MES, 1, 10.0)))),
     ("position_mismatch", &[], |a| after(a, |a| { a.enter(one()); a.facts.broker.positions = Some(Vec::new()) })),
+    ("other_home", &[], |a| after(a, |a| a.facts.broker.foreign_orders = Some(vec![checkrein_kernel::ForeignOrder { contract: contract(MES), side: Side::Buy, kind: OrderKind::Market, remaining: 1, other_home: true }]))),
     ("no_quote", &[], |a| after(a, |a| a.facts.markets.clear())),
     ("stale_quote", &[], |a| after(a, |a| a.facts.now = a.facts.now + Duration::seconds(121))),
     ("market_closed", &[], |a| after(a, |a| a.wait(Duration::hours(7)))),

@@ -21,6 +21,7 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
+    sync::OnceLock,
 };
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -121,7 +122,8 @@ impl Sandbox {
     /// A command that runs `program` confined, to be used as a [`Child::command`] is.
     /// Fails if this system has no sandbox.
     pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
-        let mut command = Child::command(launcher()?);
+        let usual = launcher()?;
+        let mut command = Child::command(OTHER_LAUNCHER.get().unwrap_or(&usual));
         command.arg(ENTER).arg(serde_json::to_string(self)?).arg(program);
         Ok(command)
     }
@@ -141,6 +143,14 @@ impl Sandbox {
         }
         Ok(())
     }
+}
+
+static OTHER_LAUNCHER: OnceLock<PathBuf> = OnceLock::new();
+
+/// For a process such as a test, whose own `main` cannot call [`enter_sandbox_if_asked`]: names a
+/// program whose `main` does.
+pub fn enter_sandboxes_through(program: &Path) {
+    OTHER_LAUNCHER.get_or_init(|| program.to_owned());
 }
 
 /// Call this first in `main`. In a process that [`Sandbox::command`] started it becomes the

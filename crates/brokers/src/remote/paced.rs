@@ -1,0 +1,166 @@
+//! An account at an outside broker, read no more often than its rate budget can bear.
+//!
+//! The last report is kept in the home, and any request or socket event discards it. While it
+//! stands, the watcher takes most of its turns on it, and so does everybody once half the budget is
+//! used. A report that is used again settles nothing, so it never counts as a second list.
+
+use std::{path::PathBuf, sync::Arc};
+
+use checkrein_kernel::{Admitted, Answer, Mandate, OrderKind};
+use checkrein_market::{Catalog, Duration, Time};
+use checkrein_store::{Durability, Home};
+use serde::{Deserialize, Serialize};
+
+use super::{CallError, Connection, Line, Link, Tags, budget::Share};
+use crate::{Broker, BrokerError, Clock, Cursor, Report};
+
+const FORMAT: u32 = 1;
+/// How long the watcher goes by a report: while orders are on the move, and otherwise.
+const WHILE_BUSY: Duration = Duration::seconds(1);
+const WHILE_CALM: Duration = Duration::seconds(5);
+/// How long anybody does when the budget is short.
+const WHILE_SHORT: Duration = Duration::seconds(10);
+/// How long the watcher leaves a failing broker alone.
+const AFTER_FAILURE: Duration = Duration::seconds(2);
+
+#[derive(Debug)]
+pub struct Remote {
+    home: Home,
+    clock: Arc<dyn Clock>,
+    name: String,
+    is_watcher: bool,
+    opened: Result<Opened, CallError>,
+    has_just_sent: bool,
+    failure: Option<(Time, BrokerError)>,
+}
+
+#[derive(Debug)]
+struct Opened {
+    connection: Connection,
+    line: Line,
+    broker: Box<dyn Broker>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    format: u32,
+    asked: Time,
+    since: Cursor,
+    is_busy: bool,
+    report: Report,
+}
+
+impl Remote {
+    /// The account `name`, through the connection of that name.
+    pub fn new(home: Home, clock: Arc<dyn Clock>, name: &str, is_watcher: bool) -> Self {
+        let opened = Err(CallError::NotSent("the account has not been set up".into()));
+        Self {
+            home,
+            clock,
+            name: name.into(),
+            is_watcher,
+            opened,
+            has_just_sent: false,
+            failure: None,
+        }
+    }
+
+    /// Discards the account's last report, which needs no free space.
+    pub(super) fn forget(home: &Home, name: &str) {
+        let _ = home.disk().remove(&path(home, name));
+    }
+
+    fn open(&self, link: Link, mandate: &Mandate) -> Result<Opened, CallError> {
+        let (connection, name) = (link.connection.clone(), &self.name);
+        if connection.broker != mandate.broker {
+            let (keys, stated) = (connection.broker, mandate.broker);
+            let why = format!("the keys of {name} are for {keys}, but its mandate says {stated}");
+            return Err(CallError::NotSent(why));
+        }
+        let adapter = link.open()?;
+        let line = adapter.line().clone();
+        Ok(Opened { connection, line, broker: adapter.broker(Tags::new(&self.home, name)) })
+    }
+
+    fn kept(&self, since: Cursor, line: &Line, now: Time) -> Option<Report> {
+        let is_short = !line.budget.has_room(Share::Idle);
+        if !is_short && !self.is_watcher {
+            return None;
+        }
+        let kept: Kept = self.home.disk().read_json(&path(&self.home, &self.name)).ok()??;
+        let life = match (is_short, kept.is_busy) {
+            (true, _) => WHILE_SHORT,
+            (false, true) => WHILE_BUSY,
+            (false, false) => WHILE_CALM,
+        };
+        let covers = match (kept.since, since) {
+            (Cursor::Time(from), Cursor::Time(wanted)) => from <= wanted,
+            (from, _) => from == Cursor::Start,
+        };
+        let Kept { format, asked, report, .. } = kept;
+        (format == FORMAT && covers && (asked..asked + life).contains(&now)).then(|| Report {
+            time: report.time + (now - asked),
+            settled: Time::MIN,
+            cursor: since,
+            ..report
+        })
+    }
+
+    fn keep(&mut self, asked: Time, since: Cursor, report: &Report) {
+        let mut working = report.orders.iter().flat_map(|orders| &orders.working);
+        let is_busy = std::mem::take(&mut self.has_just_sent)
+            || report.positions.is_none()
+            || report.orders.is_none()
+            || report.executions.iter().any(|execution| execution.fill.at > report.settled)
+            || working.any(|listing| listing.kind == OrderKind::Market);
+        let kept = Kept { format: FORMAT, asked, since, is_busy, report: report.clone() };
+        let path = path(&self.home, &self.name);
+        if self.home.disk().write_json(&path, &kept, Durability::Cache).is_err() {
+            Self::forget(&self.home, &self.name);
+        }
+    }
+}
+
+impl Broker for Remote {
+    /// New keys apply at once. If their file cannot be read, the last good ones stay.
+    fn configure(&mut self, mandate: &Mandate, catalog: &Catalog) {
+        match (Link::named(&self.home, &self.clock, &self.name), &self.opened) {
+            (Ok(link), Ok(opened)) if link.connection == opened.connection => {}
+            (Err(_), Ok(_)) => {}
+            (link, _) => self.opened = link.and_then(|link| self.open(link, mandate)),
+        }
+        self.opened.iter_mut().for_each(|opened| opened.broker.configure(mandate, catalog));
+    }
+
+    fn report(&mut self, since: Cursor) -> Result<Report, BrokerError> {
+        let (line, now) = (&self.opened.as_ref().map_err(Clone::clone)?.line, self.clock.now());
+        if let Some(report) = self.kept(since, line, now) {
+            return Ok(report);
+        }
+        if let Some((at, error)) = self.failure.as_ref().filter(|_| self.is_watcher)
+            && (*at..*at + AFTER_FAILURE).contains(&now)
+        {
+            return Err(error.clone());
+        }
+        let report = self.opened.as_mut().map_err(|error| error.clone())?.broker.report(since);
+        self.failure = report.as_ref().err().map(|error| (self.clock.now(), error.clone()));
+        match &report {
+            Ok(report) => self.keep(now, since, report),
+            Err(_) => Self::forget(&self.home, &self.name),
+        }
+        report
+    }
+
+    fn send(&mut self, admitted: Admitted) -> Answer {
+        Self::forget(&self.home, &self.name);
+        self.has_just_sent = true;
+        match &mut self.opened {
+            Ok(opened) => opened.broker.send(admitted),
+            Err(error) => Answer::Rejected(error.to_string()),
+        }
+    }
+}
+
+fn path(home: &Home, name: &str) -> PathBuf {
+    home.account(name).join("last-report.json")
+}
