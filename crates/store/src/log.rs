@@ -18,7 +18,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     Damage, Digest, Disk, Durability, Fault, FileError, Head, Line, Lock, Stat,
     chain::{line_from, walk},
-    snapshot::{self, Seal},
+    snapshot::{self, Kept, Seal},
 };
 
 /// The most lines that a reader has to fold on top of a snapshot.
@@ -30,6 +30,9 @@ pub trait Fold: Default + Serialize + DeserializeOwned {
 
     /// Raise it whenever `apply` or the fields change, so that old snapshots are ignored.
     const VERSION: u32;
+
+    /// Keeps the state after every this many lines, for readers of the past.
+    const MILESTONE_EVERY: Option<u64> = None;
 
     fn apply(&mut self, record: &Self::Record);
 }
@@ -135,7 +138,7 @@ impl<F: Fold> Log<F> {
     /// Folds as much as can be read, with no lock and no writing. For when `refresh` fails.
     pub fn salvage(&mut self) {
         self.resume();
-        let _ = self.fold_the_rest();
+        let _ = self.fold(|_, _| {});
     }
 
     /// Sets aside everything from the first damaged line on. `None` if there is no damage.
@@ -162,6 +165,9 @@ impl<F: Fold> Log<F> {
         self.state.apply(record);
         if self.head.write(record, &mut self.uncommitted).is_err() {
             self.in_step_with = None;
+        }
+        if self.in_step_with.is_some() {
+            keep_milestone(&*self.disk, &self.path, self.head, &self.state);
         }
     }
 
@@ -205,6 +211,24 @@ impl<F: Fold> Log<F> {
         Ok(earlier)
     }
 
+    /// The latest milestone that `is_earlier`, which must hold for a prefix of the log, or else the
+    /// log's start. A milestone that is lost only makes for an earlier one.
+    pub fn milestone(&self, is_earlier: impl Fn(Head, &F) -> bool) -> (Head, F) {
+        let mut found = Default::default();
+        let Some(every) = F::MILESTONE_EVERY else { return found };
+        let (mut first, mut last) = (1, Seal::read(&*self.disk, &self.path).lines / every);
+        while first <= last {
+            let middle = first.midpoint(last);
+            match snapshot::load(&*self.disk, &self.path, Kept::Milestone(middle * every)) {
+                Some((head, state)) if is_earlier(head, &state) => {
+                    (found, first) = ((head, state), middle + 1);
+                }
+                _ => last = middle - 1,
+            }
+        }
+        found
+    }
+
     /// Reads the whole log, trusting no cache, and hands each record to `visit` with its line.
     pub fn replay(&self, mut visit: impl FnMut(Line<'_>, F::Record)) -> Result<Verified, LogError> {
         let seal = Seal::read(&*self.disk, &self.path);
@@ -223,7 +247,8 @@ impl<F: Fold> Log<F> {
     fn resume(&mut self) {
         let usable = self.in_step_with.take().is_some() && self.uncommitted.is_empty();
         if !(usable && self.head.is_in(&*self.disk, &self.path)) {
-            (self.head, self.state) = snapshot::load(&*self.disk, &self.path).unwrap_or_default();
+            (self.head, self.state) =
+                snapshot::load(&*self.disk, &self.path, Kept::Latest).unwrap_or_default();
             self.snapshot_lines = self.head.lines;
             self.uncommitted.clear();
         }
@@ -241,8 +266,14 @@ impl<F: Fold> Log<F> {
     }
 
     fn fold_the_rest(&mut self) -> Result<Vec<u8>, LogError> {
+        let (disk, path) = (self.disk.clone(), self.path.clone());
+        self.fold(|head, state| keep_milestone(&*disk, &path, head, state))
+    }
+
+    fn fold(&mut self, folded: impl Fn(Head, &F)) -> Result<Vec<u8>, LogError> {
         walk(&*self.disk, &self.path, &mut self.head, |line| {
             self.state.apply(&line.record()?);
+            folded(line.head, &self.state);
             Ok(ControlFlow::Continue(()))
         })
     }
@@ -274,10 +305,17 @@ impl<F: Fold> Log<F> {
         Seal { lines: self.head.lines, file }.write(&*self.disk, &self.path);
         self.in_step_with = Some(file);
         if self.head.lines.abs_diff(self.snapshot_lines) >= SNAPSHOT_EVERY {
-            snapshot::save(&*self.disk, &self.path, self.head, &self.state);
+            snapshot::save(&*self.disk, &self.path, Kept::Latest, self.head, &self.state);
             self.snapshot_lines = self.head.lines;
         }
         Ok(())
+    }
+}
+
+/// Its line may never be committed, in which case it is never loaded.
+fn keep_milestone<F: Fold>(disk: &dyn Disk, log: &Path, head: Head, state: &F) {
+    if F::MILESTONE_EVERY.is_some_and(|every| head.lines.is_multiple_of(every)) {
+        snapshot::save(disk, log, Kept::Milestone(head.lines), head, state);
     }
 }
 

@@ -1,8 +1,8 @@
-//! The two caches beside a log that spare a reader from going through all of it.
+//! The caches beside a log that spare a reader from going through all of it.
 //!
-//! Either may be deleted or garbled at any time; that only costs one full read.
+//! Any may be deleted or garbled at any time; that only costs one full read.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,8 +45,25 @@ fn stamp<F: Fold>(body: &[u8]) -> String {
     format!("{} {} {}\n", env!("CARGO_PKG_VERSION"), F::VERSION, Digest::of(body))
 }
 
-pub(crate) fn load<F: Fold>(disk: &dyn Disk, log: &Path) -> Option<(Head, F)> {
-    let bytes = disk.read(&log.with_extension("snapshot"), 64 << 20).ok()??;
+/// Which of a log's snapshots.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Kept {
+    Latest,
+    /// The one of the state after this line.
+    Milestone(u64),
+}
+
+impl Kept {
+    fn path(self, log: &Path) -> PathBuf {
+        match self {
+            Self::Latest => log.with_extension("snapshot"),
+            Self::Milestone(line) => log.with_extension("milestones").join(line.to_string()),
+        }
+    }
+}
+
+pub(crate) fn load<F: Fold>(disk: &dyn Disk, log: &Path, kept: Kept) -> Option<(Head, F)> {
+    let bytes = disk.read(&kept.path(log), 64 << 20).ok()??;
     let (first_line, body) = bytes.split_at_checked(memchr::memchr(b'\n', &bytes)? + 1)?;
     if first_line != stamp::<F>(body).as_bytes() {
         return None;
@@ -55,9 +72,9 @@ pub(crate) fn load<F: Fold>(disk: &dyn Disk, log: &Path) -> Option<(Head, F)> {
     head.is_in(disk, log).then_some((head, state))
 }
 
-pub(crate) fn save<F: Fold>(disk: &dyn Disk, log: &Path, head: Head, state: &F) {
+pub(crate) fn save<F: Fold>(disk: &dyn Disk, log: &Path, kept: Kept, head: Head, state: &F) {
     if let Ok(body) = serde_json::to_vec(&Snapshot { head, state }) {
         let bytes = [stamp::<F>(&body).as_bytes(), &body].concat();
-        let _ = disk.replace(&log.with_extension("snapshot"), &bytes, Durability::Cache);
+        let _ = disk.replace(&kept.path(log), &bytes, Durability::Cache);
     }
 }

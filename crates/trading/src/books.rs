@@ -75,6 +75,7 @@ impl fmt::Display for TicketFate {
 impl Fold for Books {
     type Record = Record;
     const VERSION: u32 = checkrein_kernel::SEMANTICS.overall();
+    const MILESTONE_EVERY: Option<u64> = Some(2048);
 
     fn apply(&mut self, record: &Record) {
         self.fold(record, &mut |_| {});

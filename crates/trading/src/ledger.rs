@@ -157,7 +157,8 @@ impl Ledger {
         self.after(self.0.seek(|line, _| line <= skipped)?, visit)
     }
 
-    fn after(
+    /// Visits the records that follow `head`.
+    pub fn after(
         &self,
         head: Head,
         mut visit: impl FnMut(u64, Record) -> ControlFlow<()>,
