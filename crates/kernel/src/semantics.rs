@@ -17,6 +17,11 @@ pub struct Semantics {
 }
 
 impl Semantics {
+    /// Whether one kernel can stand in for the other, however differently they word things.
+    pub fn decides_like(self, other: Self) -> bool {
+        (self.admission, self.transition) == (other.admission, other.transition)
+    }
+
     /// It rises whenever any of the three does.
     pub const fn overall(self) -> u32 {
         self.observation + self.admission + self.transition

@@ -31,7 +31,12 @@ pub use context::{Context, Options};
 pub use failure::Failure;
 pub use grant::{Grant, NOT_GRANTED, Terms};
 pub use history::{History, Performance, Placed};
-pub use identity::review_desk;
+pub use identity::{
+    Rederived,
+    explain::{self, Explanation, Subject},
+    review_desk,
+    whatif::{self, WhatIf},
+};
 pub use init::{Init, Market, Seed};
 pub use proof::{Caller, PROOF, Proofs};
 pub use redact::redact;

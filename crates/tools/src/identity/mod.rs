@@ -1,13 +1,16 @@
 //! A harness's identity as the top of the program assembles it, and what can be asked of its ledger.
 
+pub mod explain;
+mod rederive;
 mod shown;
+pub mod whatif;
 
 use checkrein_kernel::Mandate;
 use checkrein_market::Catalog;
 use checkrein_trading::{Agent, Description, Identities, Identity, Rules, Setups};
 
-pub use self::shown::review_desk;
 pub(crate) use self::shown::shown_in;
+pub use self::{rederive::Rederived, shown::review_desk};
 use crate::{Context, Failure};
 
 impl Context {
@@ -31,15 +34,20 @@ impl Context {
 
     /// The same in full. It needs no home, but is stored if there is one.
     pub fn describe(&mut self, mandate: &Mandate, catalog: &Catalog) -> Description {
-        let rules = Rules::new(mandate.clone(), catalog.clone());
-        let accepted = self.strategies().accepted();
-        let Ok(harness) = self.harness() else {
-            return Rules { shown: shown::without_a_home(), ..rules }.describe();
-        };
-        let vantage = &harness.wiring().vantage;
-        let rules = Rules { shown: vantage.shown.unwrap_or_default(), accepted, ..rules };
+        let rules = self.rules(mandate, catalog);
+        let Ok(harness) = self.harness() else { return rules.describe() };
         let mut description = Identities::of(harness.home()).keep(&rules);
-        description.identity.agent = vantage.agent.clone();
+        description.identity.agent = harness.wiring().vantage.agent.clone();
         description
+    }
+
+    /// The rules that a ledger would record for trading by `mandate`.
+    pub fn rules(&mut self, mandate: &Mandate, catalog: &Catalog) -> Rules {
+        let shown = self.harness().ok().and_then(|harness| harness.wiring().vantage.shown);
+        Rules {
+            shown: shown.unwrap_or_else(shown::without_a_home),
+            accepted: self.strategies().accepted(),
+            ..Rules::new(mandate.clone(), catalog.clone())
+        }
     }
 }
