@@ -14,6 +14,8 @@ use crate::{
 };
 
 const BLOCK: usize = 16 * 1024;
+/// Few enough that their memory is used again, which is far cheaper than getting more.
+const BLOCKS_AHEAD: usize = 8;
 
 /// An evaluator for each timeframe of each tape. They keep every series that they compute.
 #[derive(Debug)]
@@ -91,7 +93,7 @@ fn ahead<'s, T: Send + 's>(
     scope: &'s Scope<'s, '_>,
     mut items: impl Iterator<Item = T> + Send + 's,
 ) -> impl Iterator<Item = T> {
-    let (sender, receiver) = mpsc::channel();
+    let (sender, receiver) = mpsc::sync_channel(BLOCKS_AHEAD);
     scope.spawn(move || items.try_for_each(|item| sender.send(item)).is_ok());
     receiver.into_iter()
 }
