@@ -28,17 +28,30 @@ impl Lot {
     #[inline]
     pub fn trade(&mut self, units: i64, price: Price) -> Money {
         let closed = self.closed_by(units);
-        let released = if closed == 0 { Money::ZERO } else { self.cost.share(closed, self.size) };
-        self.cost += self.point_value.value(price, units + closed) - released;
+        let mut profit = Money::ZERO;
+        if closed != 0 {
+            let released = self.cost.share(closed, self.size);
+            self.cost -= released;
+            profit = self.point_value.value(price, closed) - released;
+        }
+        if units + closed != 0 {
+            self.cost += self.point_value.value(price, units + closed);
+        }
         self.size += units;
         self.mark = price;
-        self.point_value.value(price, closed) - released
+        profit
     }
 
     /// How much of this lot a trade of `units` closes, with the lot's sign.
     #[inline]
     pub fn closed_by(&self, units: i64) -> i64 {
-        (-units).clamp(self.size.min(0), self.size.max(0))
+        if self.size == 0 || (units < 0) == (self.size < 0) {
+            0
+        } else if units.unsigned_abs() < self.size.unsigned_abs() {
+            -units
+        } else {
+            self.size
+        }
     }
 
     #[inline]

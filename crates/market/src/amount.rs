@@ -54,6 +54,11 @@ nearest_integer(value * ONE as f64).map(Self)
                 if numerator == denominator {
                     return self;
                 }
+                // Dividing 128 bits is a library call.
+                let small = self.0.checked_mul(numerator);
+                if let Some(quotient) = small.and_then(|exact| exact.checked_div(denominator)) {
+                    return Self(quotient);
+                }
                 let exact = i128::from(self.0) * i128::from(numerator);
                 let quotient = exact.checked_div(denominator.into()).unwrap_or(0);
                 Self(quotient.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
