@@ -10,6 +10,7 @@ mod audit;
 mod draft;
 mod error;
 mod folder;
+pub mod frame;
 pub mod limits;
 mod options;
 mod read;

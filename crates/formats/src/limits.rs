@@ -18,6 +18,9 @@ pub const CELLS: usize = 50_000_000;
 pub const COLUMNS: usize = 4096;
 /// Columns kept as fields, beyond time, prices, volume and order flow.
 pub const FIELDS: usize = 32;
+/// Cells and columns of a [`Frame`](crate::frame::Frame).
+pub const FRAME_CELLS: usize = 10_000_000;
+pub const FRAME_COLUMNS: usize = 500;
 
 pub(crate) fn check_bytes(what: &'static str, bytes: u64, limit: u64) -> Result<(), Error> {
     if bytes <= limit {

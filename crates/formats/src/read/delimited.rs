@@ -45,7 +45,7 @@ impl Table for Text<'_> {
         builder.has_headers(false).flexible(true).delimiter(self.separator);
         let mut reader = builder.from_reader(self.text.as_bytes());
         let mut record = csv::StringRecord::new();
-        let mut lines = Lines { text: self.text.as_bytes(), counted: 0, line: 1 };
+        let mut lines = Lines::of(self.text);
         while reader.read_record(&mut record).map_err(|why| Error::damaged("text", why))? {
             let place = Place::Line(lines.at(record.position().map_or(0, csv::Position::byte)));
             limits::check_count("the number of columns", record.len(), limits::COLUMNS)?;
@@ -76,15 +76,19 @@ impl Text<'_> {
 }
 
 /// Numbers lines as an editor does. The CSV reader's own count misses blank lines and lone CRs.
-struct Lines<'a> {
+pub(super) struct Lines<'a> {
     text: &'a [u8],
     counted: usize,
     line: usize,
 }
 
-impl Lines<'_> {
+impl<'a> Lines<'a> {
+    pub(super) fn of(text: &'a str) -> Self {
+        Self { text: text.as_bytes(), counted: 0, line: 1 }
+    }
+
     /// The line of the first text at or after `byte`, which never moves back.
-    fn at(&mut self, byte: u64) -> usize {
+    pub(super) fn at(&mut self, byte: u64) -> usize {
         let rest = self.text.get(byte as usize..).unwrap_or_default();
         let start = byte as usize + rest.iter().take_while(|b| b"\r\n".contains(b)).count();
         let passed = self.text.get(self.counted..start).unwrap_or_default();

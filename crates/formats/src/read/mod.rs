@@ -2,6 +2,7 @@
 
 mod delimited;
 mod envelope;
+pub(crate) mod frame;
 mod json;
 pub(crate) mod layout;
 mod packed;
@@ -118,10 +119,7 @@ fn is_json(bytes: &[u8]) -> bool {
 }
 
 /// The libraries for binary formats panic on some damaged files, which must not end a server.
-fn contained(
-    format: &'static str,
-    read: impl FnOnce() -> Result<Draft, Error>,
-) -> Result<Draft, Error> {
+fn contained<T>(format: &'static str, read: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     panic::catch_unwind(AssertUnwindSafe(read))
         .unwrap_or_else(|_| Err(Error::damaged(format, "the file is damaged; export it again")))
 }

@@ -39,7 +39,7 @@ pub(crate) fn read(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
     table::read(&grid, &format!("sheet {} of a workbook", quoted(name)), options)
 }
 
-fn sheet(workbook: &mut Workbook<'_>, name: &str) -> Result<Grid<'static>, Error> {
+pub(super) fn sheet(workbook: &mut Workbook<'_>, name: &str) -> Result<Grid<'static>, Error> {
     let mut grid = Grid::new(Origin::Sheet);
     let mut last_row = None;
     let mut add = |row: usize, column: usize, data: &Data| {

@@ -21,7 +21,7 @@ pub enum Fields {
 }
 
 /// The columns after the time, with their names.
-fn series(bars: &Bars, fields: Fields) -> Vec<(String, &[f64])> {
+pub(crate) fn series(bars: &Bars, fields: Fields) -> Vec<(String, &[f64])> {
     let Columns { open, high, low, close, volume, .. } = &**bars;
     let usual =
         [("open", open), ("high", high), ("low", low), ("close", close), ("volume", volume)];

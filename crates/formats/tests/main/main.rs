@@ -8,6 +8,7 @@
 mod audit;
 mod bad_rows;
 mod exports;
+mod frame;
 mod kinds;
 mod limits;
 mod support;

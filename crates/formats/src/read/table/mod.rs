@@ -4,6 +4,7 @@ mod collect;
 mod header;
 mod number;
 mod style;
+pub(super) mod typed;
 mod when;
 
 use std::{borrow::Cow, ops::ControlFlow};
