@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use checkrein_store::{Disk, FileError, FileSystem, Lock};
+use checkrein_store::{Digest, Disk, FileError, FileSystem, Lock};
 use rustix::{
     fs::{self, AtFlags, Dir, FileType, Mode, OFlags},
     io::Errno,
@@ -20,7 +20,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(20);
 /// One name serves, because writers hold the lock.
 const SCRATCH: &str = ".checkrein-writing";
 
-/// Every writer of a desk's notes or threads holds this. Readers need not.
+/// Every writer of a desk's notes, threads or trail holds this. Readers need not.
 pub(crate) fn lock(desk: &Path) -> Result<Lock, Error> {
     let path = desk.join(".checkrein/continuity.lock");
     let lock = FileSystem::default().lock(&path, LOCK_PATIENCE).map_err(FileError::at(&path))?;
@@ -54,6 +54,16 @@ impl Folder {
         self.child(name)?.ok_or_else(|| self.about(name)(io::ErrorKind::NotFound.into()))
     }
 
+    /// The folder at a relative path, or `None` if there is none.
+    pub(crate) fn at(top: &Path, path: &str) -> Result<Option<Self>, FileError> {
+        let step = |folder: Option<Self>, name| folder.map_or(Ok(None), |one| one.child(name));
+        path.split('/').filter(|name| !name.is_empty()).try_fold(Some(Self::open(top)?), step)
+    }
+
+    pub(crate) fn make_at(top: &Path, path: &str) -> Result<Self, FileError> {
+        path.split('/').try_fold(Self::open(top)?, |folder, name| folder.make_child(name))
+    }
+
     /// In order.
     pub(crate) fn names(&self) -> Result<Vec<String>, FileError> {
         let list = || {
@@ -68,26 +78,32 @@ impl Folder {
 
     /// The text of a file of at most `limit` bytes, or `None` if there is no such file.
     pub(crate) fn read(&self, name: &str, limit: usize) -> Result<Option<String>, FileError> {
-        let text = |file: File| {
-            if !file.metadata()?.is_file() {
-                return Err(io::Error::other("it is not a plain file"));
-            }
-            let mut bytes = Vec::new();
-            if file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
-                return Err(io::Error::other(format!("it is over {} KB", limit / 1024)));
-            }
-            match encoding_rs::UTF_8.decode(&bytes) {
-                (text, _, false) => Ok(text.replace("\r\n", "\n")),
-                _ => Err(io::Error::other("it is not UTF-8; save it as UTF-8")),
-            }
-        };
-        // Opening a pipe would otherwise wait for a writer.
-        let file = self.entry(name, OFlags::NONBLOCK | OFlags::CLOEXEC);
-        file.and_then(|file| file.map(text).transpose()).map_err(self.about(name))
+        let bytes = self.read_bytes(name, limit)?;
+        bytes.map(|bytes| decode(&bytes)).transpose().map_err(self.about(name))
     }
 
-    /// Readers see the old text or the new, and the new survives a power cut. Permissions stay.
-    pub(crate) fn replace(&self, name: &str, text: &str) -> Result<(), FileError> {
+    pub(crate) fn read_bytes(
+        &self,
+        name: &str,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>, FileError> {
+        // Opening a pipe would otherwise wait for a writer.
+        let file = self.entry(name, OFlags::NONBLOCK | OFlags::CLOEXEC);
+        let bytes = |file: Option<File>| file.map(|file| contents(file, limit)).transpose();
+        file.and_then(bytes).map_err(self.about(name))
+    }
+
+    /// Differs after any change to the entry, or for `.` to the list of entries. Zero if it is gone.
+    pub(crate) fn stamp(&self, name: &str) -> i64 {
+        let stat = fs::statat(&self.handle, name, AtFlags::SYMLINK_NOFOLLOW);
+        stat.map_or(0, |stat| {
+            let changed = (stat.st_ctime, stat.st_ctime_nsec, stat.st_ino, stat.st_size);
+            Digest::of_json(&changed).fingerprint().cast_signed()
+        })
+    }
+
+    /// Readers see the old contents or the new, and the new survive a power cut. Permissions stay.
+    pub(crate) fn replace(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<(), FileError> {
         let write = || {
             let _ = fs::unlinkat(&self.handle, SCRATCH, AtFlags::empty());
             let new = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
@@ -98,7 +114,7 @@ impl Folder {
             {
                 fs::fchmod(&file, Mode::from_raw_mode(old.st_mode & 0o777))?;
             }
-            file.write_all(text.as_bytes())?;
+            file.write_all(contents.as_ref())?;
             file.sync_data()?;
             fs::renameat(&self.handle, SCRATCH, &self.handle, name)?;
             self.handle.sync_all()
@@ -124,5 +140,26 @@ impl Folder {
 
     fn about(&self, name: &str) -> impl Fn(io::Error) -> FileError {
         move |cause| FileError::new(&self.path.join(name), cause)
+    }
+}
+
+/// A plain file of at most `limit` bytes.
+pub(crate) fn contents(file: File, limit: usize) -> io::Result<Vec<u8>> {
+    let (metadata, mut bytes) = (file.metadata()?, Vec::new());
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    if metadata.len() > limit as u64 || file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit
+    {
+        let (count, unit) = if limit < 1 << 20 { (limit >> 10, "KB") } else { (limit >> 20, "MB") };
+        return Err(io::Error::other(format!("it is over {count} {unit}")));
+    }
+    Ok(bytes)
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        _ => Err(io::Error::other("it is not UTF-8; save it as UTF-8")),
     }
 }

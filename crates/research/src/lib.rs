@@ -1,4 +1,4 @@
-//! What a desk remembers between conversations: memory notes and the thread ledger.
+//! What a desk keeps between conversations: the research [`trail`], memory notes and threads.
 //!
 //! 1. Any number of processes may write at once, and none loses what another wrote.
 //! 2. The files are for people to edit too. One that cannot be read is named, is never written
@@ -9,6 +9,7 @@ mod folder;
 mod memory;
 mod note;
 mod threads;
+pub mod trail;
 
 use checkrein_store::FileError;
 

@@ -247,7 +247,7 @@ fn write_index(folder: &Folder) -> Result<(), Error> {
         Some(old) if old == new => return Ok(()),
         Some(old) if !old.starts_with(INDEX_HEADING) => {
             let earlier = folder.read(EARLIER_INDEX, LARGEST_INDEX)?.unwrap_or_default();
-            folder.replace(EARLIER_INDEX, &(earlier + &old))?;
+            folder.replace(EARLIER_INDEX, earlier + &old)?;
         }
         _ => {}
     }
