@@ -31,6 +31,7 @@ mod semantics;
 mod state;
 mod ticket;
 mod trail;
+mod usage;
 
 pub use action::{Action, Bracket, ExitReason, Level, OrderKind, Proposal, TimeInForce};
 pub use admit::{Admitted, CLOCK_TOLERANCE, INTENT_LIFE, Verdict, admit, largest_size};
@@ -57,3 +58,4 @@ pub use semantics::{SEMANTICS, Semantics};
 pub use state::{Day, State};
 pub use ticket::{Ticket, TicketEnding, TicketId};
 pub use trail::{ExitRules, Progress, Trail};
+pub use usage::{Usage, Used, usage};

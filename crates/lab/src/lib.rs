@@ -20,7 +20,7 @@ mod walk;
 pub use backtest::{Backtest, Bound, Question, Spec};
 pub use error::Error;
 pub use prop::{Attempts, Prop};
-pub use report::{Finding, Report, TradeRow, Verdict};
+pub use report::{Finding, Report, TradeRow, Verdict, round_step};
 pub use sweep::{Axis, Grid, Shard, Sweep};
 pub use tape::Input;
 pub use walk::Walk;

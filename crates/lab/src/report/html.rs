@@ -123,7 +123,7 @@ impl Chart {
 }
 
 /// The least of 1, 2 and 5 times a power of ten that is at least `rough`.
-fn round_step(rough: f64) -> f64 {
+pub fn round_step(rough: f64) -> f64 {
     let power = 10_f64.powf(rough.log10().floor());
     [1.0, 2.0, 5.0]
         .map(|digit| digit * power)

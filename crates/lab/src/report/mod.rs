@@ -18,6 +18,7 @@ use serde::Serialize;
 
 use self::splits::{Splits, Tally};
 pub use self::{
+    html::round_step,
     trades::TradeRow,
     verdict::{Finding, Verdict},
 };

@@ -1,0 +1,89 @@
+//! How an account stands, from its ledger and the latest prices, without asking its broker.
+
+use checkrein_kernel::{
+    BrokerFacts, BrokerKind, Event, Facts, Mandate, MandateFile, Market, View, apply, new_day,
+    observe,
+};
+use checkrein_market::{Money, Time};
+use checkrein_store::{Home, Log};
+use checkrein_tools::Failure;
+use checkrein_trading::{AccountRef, Books, Ledger, Rules, Wiring};
+
+use crate::index::Index;
+
+#[derive(Debug)]
+pub(crate) struct Account {
+    pub(crate) name: String,
+    /// As the last turn applied it.
+    pub(crate) mandate: Mandate,
+    /// Whether the file has changed since that turn.
+    pub(crate) is_edited: bool,
+    pub(crate) books: Books,
+    pub(crate) facts: Facts,
+    pub(crate) view: View,
+}
+
+impl Account {
+    pub(crate) fn read(
+        wiring: &Wiring,
+        mandates: &MandateFile,
+        name: &str,
+        index: Option<&Index>,
+        now: Time,
+    ) -> Result<Self, Failure> {
+        let written = AccountRef::Name(name).find(mandates)?.1;
+        let mut books = match index {
+            Some(index) => index.books.clone(),
+            None => latest_books(&wiring.home, name),
+        };
+        let mandate = books.rules.as_ref().map_or_else(|| written.clone(), Rules::effective);
+        let is_edited = books.rules.as_ref().is_some_and(|rules| rules.mandate != *written);
+        let now = now.max(books.state.now);
+        // Until a turn records it, yesterday's figures would pass for today's.
+        if let Some(change) = new_day(&books.state, &mandate, now) {
+            apply(&mut books.state, &Event { at: now, change });
+        }
+        let balance = opening_balance(&mandate, index).map(|start| start + books.state.realised);
+        let mut facts = Facts {
+            now,
+            halted: wiring.home.is_halted(),
+            broker: BrokerFacts { balance, ..BrokerFacts::default() },
+            ..Facts::default()
+        };
+        for contract in books.state.contracts() {
+            if facts.market(contract).is_none() {
+                let instrument = mandates.catalog.get(contract.symbol);
+                let quote = wiring.feed.quote(&instrument, contract, now);
+                facts.markets.push(Market { quote, ..Market::new(contract, instrument, now) });
+            }
+        }
+        let mut view = observe(&books.state, &facts, &mandate);
+        // Concerns rest on the broker's lists, which only a turn has.
+        view.concerns.clone_from(&books.concerns);
+        view.real |= written.is_real();
+        Ok(Self { name: name.to_owned(), mandate, is_edited, books, facts, view })
+    }
+
+    /// What money is at stake, in a word or two.
+    pub(crate) fn stakes(&self) -> &'static str {
+        match (self.view.real, self.mandate.broker) {
+            (true, _) => "Real money",
+            (false, BrokerKind::Paper) => "Paper",
+            (false, _) => "Practice",
+        }
+    }
+}
+
+/// From the snapshot and the few lines after it, for while the index is being made.
+fn latest_books(home: &Home, account: &str) -> Books {
+    let path = Ledger::of(home, account).log().path().to_owned();
+    let mut log = Log::<Books>::new(home.disk().clone(), path);
+    log.salvage();
+    log.state().clone()
+}
+
+/// The balance before all of the ledger's fills.
+fn opening_balance(mandate: &Mandate, index: Option<&Index>) -> Option<Money> {
+    let on_paper = mandate.starting_balance.filter(|_| mandate.broker == BrokerKind::Paper);
+    index.and_then(|index| index.opening_balance).or(on_paper)
+}

@@ -1,0 +1,113 @@
+//! The index of one ledger, as a fold of its records.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use checkrein_kernel::{Action, OrderId, Request, State};
+use checkrein_market::{Contract, Money, StrategyName, Symbol};
+use checkrein_store::{Head, Stat};
+use checkrein_trading::{Books, Decision, Entry, Ledger, Record, Ruling};
+
+use super::{Closed, Decided, Outcome, Place};
+
+/// Every list is oldest first.
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    /// How the file stood when it was last read.
+    pub(super) file: Stat,
+    pub(crate) head: Head,
+    /// Why the rest of the ledger cannot be read.
+    pub(crate) damage: Option<String>,
+    pub(crate) books: Books,
+    /// The last balance that the broker gave, less all that fills had realised by then.
+    pub(crate) opening_balance: Option<Money>,
+    pub(crate) decisions: Vec<Decided>,
+    pub(crate) trades: Vec<Closed>,
+    /// The records at which the rules changed.
+    pub(crate) rules: Vec<Place>,
+    pub(crate) symbols: BTreeSet<Symbol>,
+    pub(crate) setups: BTreeSet<StrategyName>,
+    /// How often each check has refused.
+    pub(crate) refusals: BTreeMap<&'static str, usize>,
+    /// The line of the decision that sent each order.
+    orders: BTreeMap<OrderId, u64>,
+}
+
+impl Index {
+    /// The line of the decision that sent `order`, or the entry whose bracket it belongs to.
+    pub(crate) fn decision_of(&self, order: OrderId) -> Option<u64> {
+        let line = |order| self.orders.get(&order).copied();
+        line(order).or_else(|| line(order.parent()?))
+    }
+
+    /// Whether the ledger has only grown since it was read, and was not repaired or replaced.
+    pub(super) fn is_continued_by(&self, ledger: &Ledger, file: Stat) -> bool {
+        let next = || ledger.log().read_from(self.head, |_| Ok(ControlFlow::Break(())));
+        file.len > self.file.len && (self.damage.is_some() || next().is_ok())
+    }
+
+    /// Checks and takes in the lines that are new.
+    pub(super) fn follow(&mut self, ledger: &Ledger, file: Stat, reached: &AtomicU64) {
+        let read = ledger.log().read_from(self.head, |line| {
+            let record: Record = line.record()?;
+            self.take(Place::of(&line, record.at), &record);
+            self.head = line.head;
+            reached.store(line.head.offset, Ordering::Relaxed);
+            Ok(ControlFlow::Continue(()))
+        });
+        (self.file, self.damage) = (file, read.err().map(|error| error.to_string()));
+    }
+
+    fn take(&mut self, place: Place, record: &Record) {
+        match &record.event {
+            Entry::Decision(decision) => self.take_decision(place, decision),
+            Entry::Rules(_) => self.rules.push(place),
+            _ => {}
+        }
+        let (trades, orders) = (&mut self.trades, &self.orders);
+        self.books.fold(record, &mut |closed| {
+            let decision = closed.trade.order.and_then(|order| orders.get(&order).copied());
+            trades.push(Closed { result: closed.clone(), decision });
+        });
+    }
+
+    fn take_decision(&mut self, place: Place, decision: &Decision) {
+        let state = &self.books.state;
+        let (contract, setup) = subject(state, &decision.action).unzip();
+        let (symbol, setup) = (contract.map(|contract| contract.symbol), setup.flatten());
+        let opening_balance = decision.facts.broker.balance.map(|now| now - state.realised);
+        self.opening_balance = opening_balance.or(self.opening_balance);
+        let (outcome, codes): (_, Box<[_]>) = match &decision.verdict {
+            Ruling::Admitted(intent) => {
+                if let Request::Place(order) = intent.request {
+                    self.orders.insert(order.id, place.line);
+                }
+                (Outcome::Admitted, Box::default())
+            }
+            Ruling::NeedsApproval(_) => (Outcome::Ticket, Box::default()),
+            Ruling::Refused(why) => (Outcome::Refused, why.iter().map(|why| why.code()).collect()),
+        };
+        codes.iter().for_each(|code| *self.refusals.entry(code).or_default() += 1);
+        self.symbols.extend(symbol);
+        self.setups.extend(setup);
+        self.decisions.push(Decided { place, by: decision.by, outcome, symbol, setup, codes });
+    }
+}
+
+/// The contract that `action` is about, and the setup that is traded in it.
+fn subject(state: &State, action: &Action) -> Option<(Contract, Option<StrategyName>)> {
+    let (contract, named) = match *action {
+        Action::Place(proposal) => (proposal.contract, proposal.setup),
+        Action::Redeem { ticket } => {
+            state.ticket(ticket).map(|ticket| (ticket.proposal.contract, ticket.proposal.setup))?
+        }
+        Action::Modify { order, .. } | Action::Cancel { order } => {
+            state.order(order).map(|order| (order.contract, order.terms.and_then(|t| t.setup)))?
+        }
+        Action::Close { contract, .. } | Action::Reduce { contract, .. } => (contract, None),
+    };
+    Some((contract, named.or_else(|| state.position(contract)?.trade.setup)))
+}

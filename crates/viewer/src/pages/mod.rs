@@ -1,0 +1,69 @@
+//! Every page. To add one, give it a file with a `PAGE`, and list that here.
+
+mod decisions;
+mod today;
+mod trades;
+
+use checkrein_tools::Failure;
+use maud::{Markup, html};
+
+use crate::{
+    Visit,
+    index::Progress,
+    ui::{self, Icon, Tone},
+};
+
+/// In the order of the navigation, within each section. The first is the front page.
+#[rustfmt::skip]
+pub(crate) const PAGES: &[Page] = &[
+    today::PAGE,
+    decisions::PAGE,
+    trades::PAGE,
+];
+
+#[derive(Debug)]
+pub(crate) struct Page {
+    /// One word. Whatever else selects what it shows goes in the query.
+    pub(crate) path: &'static str,
+    pub(crate) title: &'static str,
+    pub(crate) section: Section,
+    pub(crate) icon: Icon,
+    /// Whether the browser asks for it again every two seconds, and not every twenty.
+    pub(crate) live: bool,
+    /// A failure is shown in the page's place.
+    pub(crate) render: fn(&Visit<'_>) -> Result<Markup, Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Section {
+    Account,
+    Desk,
+    System,
+}
+
+impl Section {
+    pub(crate) const ALL: [Self; 3] = [Self::Account, Self::Desk, Self::System];
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Account => "Account",
+            Self::Desk => "Desk",
+            Self::System => "System",
+        }
+    }
+}
+
+pub(crate) fn find(path: &str) -> Option<&'static Page> {
+    PAGES.iter().find(|page| path.is_empty() || page.path == path)
+}
+
+/// Stands in for whatever needs the whole ledger, until that has been read.
+fn reading(Progress { percent }: Progress) -> Markup {
+    ui::card(
+        "Reading the ledger",
+        html! {
+            (ui::meter("Checked so far", format!("{percent}%"), percent as f64 / 100.0, Some(Tone::Info)))
+            p.muted { "A long ledger is read through once. This fills in by itself." }
+        },
+    )
+}

@@ -1,0 +1,104 @@
+//! Line charts of dollars, drawn as SVG that stretches to its card. Their labels are plain text.
+
+use std::fmt::Write;
+
+use checkrein_market::Money;
+use maud::{Markup, html};
+
+use super::Tone;
+
+/// The side of the square in which lines are drawn.
+const SIDE: f64 = 1000.0;
+/// More points than twice this are thinned.
+const SLICES: usize = 500;
+const LABELS: usize = 4;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Line<'a> {
+    pub name: &'a str,
+    pub tone: Tone,
+    /// Evenly spaced, from the left edge to the right.
+    pub dollars: &'a [f64],
+}
+
+/// The first line is shaded. `label` gives the words for a point of it, such as its date.
+pub fn plot(lines: &[Line<'_>], label: impl Fn(usize) -> String) -> Markup {
+    let Some(first) = lines.first().filter(|line| !line.dollars.is_empty()) else {
+        return html! {};
+    };
+    let axis = Axis::around(lines.iter().flat_map(|line| line.dollars).copied());
+    let last = first.dollars.len() - 1;
+    let ends = [first.dollars.first(), first.dollars.last()];
+    let [start, end] = ends.map(|value| dollars(value.copied().unwrap_or_default()));
+    let count = LABELS.min(last + 1);
+    // A line that stays below zero, such as a drawdown, hangs from the top.
+    let base = if axis.top <= 0 { 0.0 } else { SIDE };
+    html! {
+        figure.plot {
+            svg viewBox="0 0 1000 1000" preserveAspectRatio="none" role="img"
+                aria-label=(format!("{}, from {start} to {end}", first.name)) {
+                @for value in axis.ticks() { path.rule d=(format!("M0 {:.1}H{SIDE}", axis.y(value))) {} }
+                polygon.(first.tone.class()) points=(format!("0,{base} {}{SIDE},{base}", points(first, &axis))) {}
+                @for line in lines { polyline.(line.tone.class()) points=(points(line, &axis)) {} }
+            }
+            div.y aria-hidden="true" { @for value in axis.ticks() { span { (dollars(value)) } } }
+            div.x aria-hidden="true" { @for nth in 0..count { span { (label(last * nth / (count - 1).max(1))) } } }
+            @if lines.len() > 1 {
+                figcaption { @for line in lines { span.key.(line.tone.class()) { (line.name) } } }
+            }
+        }
+    }
+}
+
+fn dollars(value: f64) -> String {
+    let text = Money::from_f64(value).unwrap_or_default().to_string();
+    text.trim_end_matches(".00").to_owned()
+}
+
+/// Keeps the lowest and the highest point of each slice, so that thinning hides no extreme.
+fn points(line: &Line<'_>, axis: &Axis) -> String {
+    let (values, mut points) = (line.dollars, String::new());
+    let (slice, last) = (values.len().div_ceil(SLICES).max(1), values.len().saturating_sub(1));
+    let mut kept = vec![0, last];
+    for (nth, values) in values.chunks(slice).enumerate() {
+        let numbered = || (nth * slice..).zip(values);
+        let extremes = [
+            numbered().min_by(|a, b| a.1.total_cmp(b.1)),
+            numbered().max_by(|a, b| a.1.total_cmp(b.1)),
+        ];
+        kept.extend(extremes.into_iter().flatten().map(|(place, _)| place));
+    }
+    kept.sort_unstable();
+    kept.dedup();
+    for (place, value) in kept.into_iter().filter_map(|place| Some((place, *values.get(place)?))) {
+        let x = SIDE * place as f64 / last.max(1) as f64;
+        let _ = write!(points, "{x:.1},{:.1} ", axis.y(value));
+    }
+    points
+}
+
+/// From `bottom` steps to `top` steps.
+struct Axis {
+    step: f64,
+    bottom: i64,
+    top: i64,
+}
+
+impl Axis {
+    fn around(values: impl Iterator<Item = f64>) -> Self {
+        let (low, high) = values
+            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        let low = low.min(high - 1.0);
+        let step = checkrein_lab::round_step((high - low) / 4.0);
+        Self { step, bottom: (low / step).floor() as i64, top: (high / step).ceil() as i64 }
+    }
+
+    /// From the top down.
+    fn ticks(&self) -> impl Iterator<Item = f64> {
+        (self.bottom..=self.top).rev().map(|tick| tick as f64 * self.step)
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        SIDE * (self.top as f64 - value / self.step) / (self.top - self.bottom) as f64
+    }
+}
