@@ -3,8 +3,8 @@
 use std::fmt;
 
 use checkrein_market::{
-    Contract, Date, Duration, Instrument, Money, Price, Session, Side, StrategyName, Time,
-    Timeframe,
+    Contract, Date, Duration, Instrument, MarketMove, Money, Price, Session, Side, StrategyName,
+    Time, Timeframe,
 };
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,9 @@ pub struct Facts {
     pub setup: Option<Setup>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blackouts: Vec<Blackout>,
+    /// For a mandate with a `market` rule, what its symbol had done by the last close.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub market_move: Option<MarketMove>,
 }
 
 impl Facts {
@@ -213,6 +216,12 @@ pub struct Setup {
     pub signal: Option<Signal>,
     /// The latest recorded read of the higher timeframes.
     pub trend: Option<Trend>,
+    /// How many of an episode's signal days allow entries, if it counts episodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub episode_days: Option<u16>,
+    /// From the latest screen of this text: its day, and which of its episode's days that is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal_day: Option<(Date, u16)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

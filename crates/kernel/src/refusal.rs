@@ -3,7 +3,8 @@
 use std::fmt;
 
 use checkrein_market::{
-    Contract, Duration, Money, Percent, Price, Side, StrategyName, Symbol, Time, Timeframe,
+    Contract, Duration, MarketRegime, Money, Percent, Price, Side, StrategyName, Symbol, Time,
+    Timeframe,
 };
 use serde::{Deserialize, Serialize};
 
@@ -207,6 +208,18 @@ refusals! {
     "wrong_regime": WrongRegime { strategy: StrategyName }
         => "the regime does not suit {strategy}",
         "Stand aside.";
+    "market_unknown": MarketUnknown { symbol: Symbol }
+        => "the market's regime is unknown, for want of daily bars of {symbol} up to the last close",
+        "The owner runs `checkrein bars sync`; `checkrein regime` shows what is missing.";
+    "market_regime": MarketRegime { regime: MarketRegime }
+        => "the market's regime is {regime}, in which this account makes no entries",
+        "Stand aside.";
+    "no_episode": NoEpisode { strategy: StrategyName }
+        => "no screen shows a signal of {strategy} at the last close, so its episode is unknown",
+        "Call `screen` for this strategy.";
+    "episode_over": EpisodeOver { number: u16, limit: u16 }
+        => "this is signal day {number} of its episode; only the first {limit} allow entries",
+        "Stand aside until the next episode.";
     "plan_required": PlanRequired { symbol: Symbol, within: Duration }
         => "the journal has no plan for {symbol} from the last {within}",
         "Call `journal_add` with kind plan and this contractId.";

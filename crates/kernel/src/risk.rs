@@ -83,9 +83,7 @@ pub(crate) fn per_trade_limit(state: &State, facts: &Facts, mandate: &Mandate) -
         RiskLimit::Dollars(dollars) => dollars,
         RiskLimit::OfEquity(share) => equity(state, facts)?.percent(share),
     };
-    let throttle =
-        mandate.discipline.throttle.filter(|throttle| state.loss_streak >= throttle.losses);
-    Some(throttle.map_or(limit, |throttle| limit.percent(throttle.risk)))
+    Some(mandate.discipline.throttled(state.loss_streak).map_or(limit, |left| limit.percent(left)))
 }
 
 /// How much of a daily limit would be used if every stop were hit. A stop that gives back open

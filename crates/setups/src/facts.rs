@@ -34,6 +34,8 @@ pub fn setup(strategy: &Strategy, instrument: &Instrument) -> Setup {
         exit_rules: Some(exit_rules),
         signal: None,
         trend: None,
+        episode_days: strategy.episode.map(|episode| episode.first_days),
+        signal_day: None,
     }
 }
 

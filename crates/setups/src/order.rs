@@ -106,7 +106,10 @@ impl Planned {
         mandate: &Mandate,
     ) -> Size {
         let most = largest_size(state, facts, mandate, &self.proposal(strategy, contract, 1));
-        let instrument = facts.market(contract).map(|market| market.instrument);
+        let market = facts.market(contract);
+        let instrument = market.map(|market| market.instrument);
+        let is_shut = market.is_some_and(|market| !market.is_open(facts.now));
+        let most = if is_shut { with_room_to_gap(most, mandate) } else { most };
         let budget = strategy
             .policy
             .as_ref()
@@ -125,6 +128,14 @@ impl Planned {
             _ => Size { units: most, by: SizedBy::Limits },
         }
     }
+}
+
+/// A ticket for the next open meets the limits again at that price. One that filled them tonight
+/// would be refused for the smallest rise.
+fn with_room_to_gap(most: u32, mandate: &Mandate) -> u32 {
+    let whole = Money::new(1, 0);
+    let dearer = whole + whole.percent(mandate.tickets.gap_tolerance);
+    u32::try_from((whole * most.into()).count(dearer)).unwrap_or(most).max(most.min(1))
 }
 
 #[inline]

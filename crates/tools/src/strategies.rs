@@ -15,7 +15,7 @@ use checkrein_store::{Digest, Disk, Durability, FileError};
 use checkrein_trading::Setups;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Options, fail};
+use crate::{Failure, Options, SavedScreen, fail};
 
 const FORMAT: u32 = 1;
 
@@ -103,6 +103,8 @@ impl Strategies {
             .map_err(FileError::at(&path))?;
         let _lock =
             lock.ok_or_else(|| Failure::new("another activation is under way; try again"))?;
+        // A scheduled pick stands in no desk, and must find the strategy that was accepted.
+        self.last_desk();
         let mut strategies = self.activated()?;
         strategies.remove(&name);
         strategies.extend(hash.map(|hash| (name, hash)));
@@ -135,7 +137,7 @@ impl Strategies {
 
     /// This desk, or without one the last that ordered. The watcher and `approve` stand in no desk,
     /// yet must judge a ticket by the strategy that it was made from.
-    fn last_desk(&self) -> Option<PathBuf> {
+    pub fn last_desk(&self) -> Option<PathBuf> {
         let path = self.home.join("last-desk.json");
         let known = self.disk.read_json(&path).ok().flatten().map(|known: LastDesk| known.desk);
         if let Some(desk) = self.desk.clone().filter(|_| self.desk != known) {
@@ -173,6 +175,9 @@ impl Setups for Strategies {
             activated: self.activated().is_ok_and(|activated| activated.get(&name) == Some(&hash)),
             signal: finding.map(|finding| finding.signal),
             trend: finding.map(|finding| finding.trend),
+            signal_day: strategy
+                .episode
+                .and_then(|_| SavedScreen::signal_day(&*self.disk, &self.home, name, hash)),
             ..checkrein_setups::setup(strategy, instrument)
         };
         // The regime of a scan on which it did not fire says nothing about this trade.

@@ -24,6 +24,7 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<harness::StrategiesValidate>(),
     Tool::of::<harness::StrategiesScan>(),
     Tool::of::<harness::StrategiesRecent>(),
+    Tool::of::<harness::Screen>(),
     Tool::of::<harness::OrderPlan>(),
     Tool::of::<harness::MarketSnapshot>(),
     Tool::of::<harness::MtfRead>(),
@@ -248,6 +249,17 @@ impl Tool {
         let answer =
             self.require(context.role()).and_then(|()| self.answer(context, arguments, self.run));
         answer.unwrap_or_else(|why| self.error(&why.0))
+    }
+
+    /// As [`call`](Self::call), for its JSON. A refusal by the gate is a result, and any other
+    /// error a failure.
+    pub fn call_for_json(&self, context: &mut Context, arguments: Value) -> Result<Value, Failure> {
+        let Value::Object(mut arguments) = arguments else {
+            fail!("{} takes an object", self.name)
+        };
+        arguments.insert("json".into(), true.into());
+        let output = self.call(context, arguments);
+        serde_json::from_str(&output.text).map_err(|_| Failure(output.text))
     }
 
     pub(crate) fn error(&self, why: &str) -> Output {

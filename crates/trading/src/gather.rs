@@ -149,7 +149,7 @@ impl Turn<'_> {
 
     /// Adds the facts that only this action needs. Returns the regime to attribute it to.
     pub fn prepare(&mut self, action: &Action) -> Option<String> {
-        self.facts.setup = None;
+        (self.facts.setup, self.facts.market_move) = (None, None);
         let (contract, setup) = match *action {
             Action::Place(Proposal { contract, setup, .. }) => (contract, setup),
             Action::Redeem { ticket } => {
@@ -162,6 +162,10 @@ impl Turn<'_> {
         };
         let instrument = self.watch(contract)?.instrument;
         self.read_blackouts();
+        // No exit waits for bars that it does not need.
+        if !matches!(action, Action::Place(proposal) if self.state().is_exit(proposal)) {
+            self.facts.market_move = self.market_move();
+        }
         let (setup, regime) = self.wiring.setups.setup(setup?, &instrument)?;
         self.facts.setup = Some(setup);
         regime

@@ -14,6 +14,7 @@ mod ledger;
 mod lessons;
 mod owner;
 mod reconcile;
+mod regime;
 mod requests;
 mod simulation;
 mod turn;

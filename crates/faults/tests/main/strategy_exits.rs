@@ -32,6 +32,8 @@ fn entered(exit_rules: ExitRules, entry: Proposal) -> Scene {
         max_risk: None,
         exit_rules: Some(exit_rules),
         signal: None,
+        episode_days: None,
+        signal_day: None,
         trend: None,
     });
     scene.accepted(Proposal { setup: Some(name), ..entry });

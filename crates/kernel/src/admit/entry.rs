@@ -2,7 +2,7 @@
 
 use checkrein_market::{Instrument, Money, Price, Time};
 
-use super::{Gate, Refusals, Verdict, discipline, limits, prop, sight, terms};
+use super::{Gate, Refusals, Verdict, daily, discipline, limits, prop, sight, terms};
 use crate::{
     Authority, EntryTerms, Facts, Intent, Level, Mandate, Market, NewOrder, Order, OrderId,
     OrderKind, Proposal, Refusal, Request, State, exposure::Exposure, risk,
@@ -114,6 +114,7 @@ impl<'a> Gate<'a> {
             terms::check(&entry, &mut refusals);
             limits::check(&entry, &mut refusals);
             discipline::check(&entry, &mut refusals);
+            daily::check(&entry, &mut refusals);
             prop::check(&entry, &mut refusals);
             priced = entry.priced;
             unit_risk = unit_risk.max(priced.and_then(|priced| priced.unit_risk));

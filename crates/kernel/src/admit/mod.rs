@@ -1,6 +1,7 @@
 //! Decides whether an action may reach the broker.
 
 mod authority;
+mod daily;
 mod discipline;
 mod entry;
 mod exit;

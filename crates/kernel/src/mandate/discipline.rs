@@ -1,7 +1,7 @@
 //! Rules about when and why to trade. Each applies only if it is listed.
 
-use checkrein_market::{Duration, Percent, TimeOfDay, Window};
-use serde::{Deserialize, Serialize};
+use checkrein_market::{Duration, MarketRule, Percent, TimeOfDay, Window};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -11,6 +11,9 @@ pub struct Discipline {
     pub trend_rule: bool,
     /// Checks the regime for strategies that set `regime_gate`.
     pub regime: bool,
+    /// The whole market's regime at the last close is known, and one of those allowed.
+    #[serde(deserialize_with = "checked", skip_serializing_if = "Option::is_none")]
+    pub market: Option<MarketRule>,
     /// Today's journal has a plan for the symbol that is no older than this.
     pub plan_first: Option<Duration>,
     /// Each of today's closed trades has a review.
@@ -33,6 +36,19 @@ impl Discipline {
     pub fn needs_setup(&self) -> bool {
         self.fresh_signal.is_some() || self.trend_rule || self.regime
     }
+
+    /// The share of `risk_per_trade` that is left, if this many losses in a row cut it.
+    #[inline]
+    pub fn throttled(&self, loss_streak: u32) -> Option<Percent> {
+        self.throttle
+            .filter(|throttle| loss_streak >= throttle.losses)
+            .map(|throttle| throttle.risk)
+    }
+}
+
+fn checked<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<MarketRule>, D::Error> {
+    let rule = MarketRule::deserialize(deserializer)?;
+    rule.check().map(|()| Some(rule)).map_err(de::Error::custom)
 }
 
 /// After this many losses in a row, each loss pauses entries.

@@ -4,7 +4,7 @@ use checkrein_kernel::{
     Action, Attempt, Blackout, Bracket, Change, ExitReason, Level, OrderId, OrderKind, Profile,
     Proposal, Refusal, Setup, Signal, Standing, TicketId, Trend, Trip, Verdict,
 };
-use checkrein_market::{Duration, Side, Timeframe};
+use checkrein_market::{Calendar, Date, Duration, MarketMove, Ratio, Side, Timeframe};
 
 use crate::account::*;
 
@@ -14,6 +14,7 @@ type Case = (&'static str, &'static [&'static str], fn(&mut Account) -> Action);
 const HOUR: Duration = Duration::hours(1);
 const SIGNAL: &[&str] = &["discipline.fresh_signal = '10m'"];
 const TREND: &[&str] = &["discipline.trend_rule = true"];
+const MARKET: &[&str] = &["discipline.market = { allow = ['bull'] }"];
 const EACH: &[&str] = &["approval = 'each'"];
 const STOP: OrderId = OrderId(2);
 
@@ -64,11 +65,36 @@ fn strategy(account: &mut Account, change: fn(&mut Setup, &mut Signal)) -> Actio
         max_risk: None,
         exit_rules: None,
         signal: None,
+        episode_days: None,
+        signal_day: None,
         trend: Some(Trend { at, allows_long: true, allows_short: false }),
     };
     change(&mut setup, &mut signal);
     account.facts.setup = Some(Setup { signal: Some(signal), ..setup });
     Action::Place(Proposal { setup: Some(name), ..one() })
+}
+
+/// The day of the last stock close, or with `stale` of the one before.
+fn last_close(account: &Account, stale: bool) -> Date {
+    let before = |time| Calendar::UsStocks.last_closed(time).unwrap();
+    let last = before(account.facts.now);
+    if stale { before(last.open).day } else { last.day }
+}
+
+/// The usual entry, with SPY having gained `percent` in its last 20 days.
+fn in_market(account: &mut Account, percent: i64, stale: bool) -> Action {
+    let (symbol, day) = (contract("SPY").symbol, last_close(account, stale));
+    let (change, volatility) = (Ratio::new(percent, 0), Ratio::new(10, 0));
+    account.facts.market_move = Some(MarketMove { symbol, days: 20, day, change, volatility });
+    Action::Place(one())
+}
+
+/// An entry on signal day `number` of an episode whose first two allow one.
+fn in_episode(account: &mut Account, number: u16, stale: bool) -> Action {
+    let (action, day) = (strategy(account, |_, _| ()), last_close(account, stale));
+    let setup = account.facts.setup.as_mut().unwrap();
+    (setup.episode_days, setup.signal_day) = (Some(2), Some((day, number)));
+    action
 }
 
 fn attempt(account: &mut Account, change: fn(&mut Attempt), entry: Proposal) -> Action {
@@ -148,6 +174,13 @@ const CASES: &[Case] = &[
     ("no_trend_read", TREND, |a| strategy(a, |setup, _| setup.trend = None)),
     ("against_trend", TREND, |a| strategy(a, |setup, _| setup.trend.as_mut().unwrap().allows_long = false)),
     ("wrong_regime", &["discipline.regime = true"], |a| strategy(a, |_, signal| signal.in_regime = false)),
+    ("market_unknown", MARKET, plain),
+    ("market_unknown", MARKET, |a| in_market(a, 3, true)),
+    ("market_unknown", &["discipline.market = { symbol = 'QQQ' }"], |a| in_market(a, 3, false)),
+    ("market_regime", MARKET, |a| in_market(a, 2, false)),
+    ("no_episode", &[], |a| strategy(a, |setup, _| setup.episode_days = Some(2))),
+    ("no_episode", &[], |a| in_episode(a, 1, true)),
+    ("episode_over", &[], |a| in_episode(a, 3, false)),
     ("plan_required", &["discipline.plan_first = '30m'"], |a| after(a, |a| { a.record(Change::Planned { symbol: contract(MNQ).symbol }); a.wait(HOUR) })),
     ("review_required", &["discipline.review_first = true"], |a| after(a, |a| a.make(1.0))),
     ("position_open", &["discipline.one_position = true"], |a| after(a, |a| a.send(buy(MES, 1, 10.0)))),
@@ -224,6 +257,16 @@ fn a_fresh_signal_with_a_plan_passes_every_rule_of_discipline() {
     account.record(Change::Planned { symbol: contract(MNQ).symbol });
 
     let action = strategy(&mut account, |_, _| ());
+
+    assert!(matches!(account.admit(action), Verdict::Admitted(_)));
+}
+
+#[test]
+fn an_allowed_regime_and_an_early_signal_day_admit_an_entry() {
+    let mut account = Account::new(MARKET);
+    in_market(&mut account, 3, false);
+
+    let action = in_episode(&mut account, 2, false);
 
     assert!(matches!(account.admit(action), Verdict::Admitted(_)));
 }

@@ -40,7 +40,11 @@ impl<'a> Charts<'a> {
         Self { backtest, evaluators: backtest.tapes.iter().map(charts).collect() }
     }
 
-    fn get(&self, tape: usize, strategy: &Strategy) -> Option<&(&'a Frame, Evaluator<'a>)> {
+    pub(super) fn get(
+        &self,
+        tape: usize,
+        strategy: &Strategy,
+    ) -> Option<&(&'a Frame, Evaluator<'a>)> {
         let charts = self.evaluators.get(tape)?;
         charts.iter().find(|(frame, _)| frame.bars.timeframe() == strategy.timeframe)
     }

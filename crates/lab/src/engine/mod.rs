@@ -6,6 +6,7 @@
 
 mod account;
 mod candidates;
+mod daily;
 mod seat;
 
 use std::{collections::BTreeMap, ops::Range, thread};
@@ -16,7 +17,7 @@ use checkrein_setups::Planned;
 use checkrein_signals::Strategy;
 
 pub(crate) use self::candidates::Charts;
-use self::{account::Account, candidates::Candidate, seat::Seat};
+use self::{account::Account, candidates::Candidate, daily::Daily, seat::Seat};
 use crate::{Backtest, frame::just_after};
 
 /// That search for signals, one for each strategy and symbol.
@@ -102,6 +103,7 @@ struct Engine<'a> {
     account: Account<'a>,
     seats: Vec<Seat<'a>>,
     tenures: &'a [Tenure<'a>],
+    daily: Option<Daily<'a>>,
     /// Closed trades and their result, by setup, which decide its size.
     tallies: Vec<(u32, Money)>,
     /// For each tenure, its place among the tallies.
@@ -121,7 +123,8 @@ impl Backtest<'_> {
             let scope = is_threaded.then_some(scope);
             let seat =
                 |(index, tape)| Seat::new(tape, charts.candidates(index, tenures, shared, scope));
-            Engine::new(self, traded().map(seat).collect(), tenures).run(attempt)
+            let engine = Engine::new(self, traded().map(seat).collect(), tenures);
+            Engine { daily: Daily::new(self, tenures, charts), ..engine }.run(attempt)
         })
     }
 }
@@ -135,6 +138,7 @@ impl<'a> Engine<'a> {
             account: Account::new(&backtest.spec.mandate, backtest.balance()),
             seats,
             tenures,
+            daily: None,
             tallies: vec![(0, Money::ZERO); tenures.len()],
             tally_of: tenures.iter().map(first_of).collect(),
             calm: None,
@@ -250,6 +254,9 @@ impl<'a> Engine<'a> {
         else {
             return self.run.refuse(vec!["stop_too_far"]);
         };
+        if let Some(daily) = &self.daily {
+            daily.tell(&mut self.account.facts, tenure, seat.market.instrument.calendar);
+        }
         let tally = self.tally_of.get(tenure).and_then(|&place| self.tallies.get(place));
         let proven = tally.is_some_and(|&(trades, net)| Planned::is_proven(trades, net));
         if let Err(codes) = self.account.enter(&planned, strategy, &seat.market, proven) {

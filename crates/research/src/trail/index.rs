@@ -111,7 +111,8 @@ impl Trail {
             attempt(Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY), false)
                 .or_else(|_| attempt(Connection::open_in_memory(), true))
         };
-        let done = keys::lock(&self.home, "index").ok().and_then(on_disk).map_or_else(unwritten, Ok);
+        let done =
+            keys::lock(&self.home, "index").ok().and_then(on_disk).map_or_else(unwritten, Ok);
         done.map_err(|why| Error::Invalid(format!("the search index failed: {why}")))
     }
 

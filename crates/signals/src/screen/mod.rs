@@ -233,6 +233,20 @@ impl Screen {
         self.diff.dropped.extend(dropped);
     }
 
+    /// Whether no symbol at all could be screened.
+    pub fn is_blind(&self) -> bool {
+        self.skipped.len() == self.members
+    }
+
+    /// Keeps the first `limit` of each list of symbols.
+    pub fn truncate(&mut self, limit: usize) {
+        let Diff { new, repeat, dropped, .. } = &mut self.diff;
+        [new, repeat, dropped].into_iter().for_each(|picks| picks.truncate(limit));
+        self.candidates.truncate(limit);
+        self.near_misses.truncate(limit);
+        self.skipped.truncate(limit);
+    }
+
     /// Why the episode allows no entry today.
     fn episode_miss(&self) -> Option<Miss> {
         let episode = self.episode.as_ref()?;

@@ -5,6 +5,9 @@ use std::fmt::{self, Display};
 use super::{Candidate, Diff, EpisodeRead, MarketRead, NearMiss, Pick, Screen, Skipped, Step};
 use crate::text::{figure, joined};
 
+/// How many names a sentence lists.
+const SHOWN: usize = 10;
+
 impl Screen {
     /// The whole screen, with at most `limit` lines of each list and a count of the rest.
     pub fn text(&self, limit: usize) -> impl Display {
@@ -21,6 +24,25 @@ impl Screen {
             list(f, "Not screened", &self.skipped, limit.saturating_mul(3))?;
             self.notes.iter().try_for_each(|note| writeln!(f, "Note: {note}"))
         })
+    }
+
+    /// What a summary must not leave out: the symbols that were not screened, and the notes.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let named: Vec<_> =
+            self.skipped.iter().map(|one| format!("{} ({})", one.symbol, one.problem)).collect();
+        let skipped =
+            (!named.is_empty()).then(|| format!("not screened: {}.", Self::some_of(&named)));
+        skipped.into_iter().chain(self.notes.iter().cloned())
+    }
+
+    /// The first few of `items`, and how many more there are.
+    pub fn some_of(items: &[impl Display]) -> String {
+        match items.split_at_checked(SHOWN) {
+            Some((shown, more @ [_, ..])) => {
+                format!("{} and {} more", joined(shown, ", "), more.len())
+            }
+            _ => joined(items, ", ").to_string(),
+        }
     }
 
     pub fn headline(&self) -> String {

@@ -12,6 +12,7 @@ mod plan;
 mod reads;
 mod reconcile;
 mod scan;
+mod screen;
 
 pub(crate) use self::{
     account::CombineStatus,
@@ -26,4 +27,5 @@ pub(crate) use self::{
     reads::{MarketSnapshot, MtfRead},
     reconcile::Reconcile,
     scan::{StrategiesRecent, StrategiesScan},
+    screen::Screen,
 };
