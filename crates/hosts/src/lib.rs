@@ -15,7 +15,7 @@ mod plan;
 mod wording;
 
 pub use desk::Desk;
-pub use doctor::{Check, Verdict, examine};
+pub use doctor::{Check, Verdict, examine, examine_files};
 pub use error::Error;
 pub use folder::resolve;
 pub use host::Host;

@@ -10,6 +10,7 @@ mod log;
 mod outbox;
 mod sandbox;
 mod snapshot;
+mod words;
 
 pub use chain::{Damage, Fault, Head, Line};
 pub use child::{Bounds, Child, DETACHED, Ending, Finished};
@@ -20,3 +21,4 @@ pub use home::{Home, HomeError, Realm};
 pub use log::{Fold, Log, LogError, SetAside, Verified};
 pub use outbox::{Alert, Severity};
 pub use sandbox::{Sandbox, enter_sandbox_if_asked, enter_sandboxes_through};
+pub use words::{Surroundings, Words};

@@ -67,7 +67,7 @@ impl Check {
 }
 
 pub fn examine(desk: &Desk, hosts: &BTreeSet<Host>) -> Vec<Check> {
-    let mut checks = vec![Check::new("files", files(desk)), Check::new("guard", guard(desk))];
+    let mut checks = vec![examine_files(desk), Check::new("guard", guard(desk))];
     let of_hosts: Vec<Check> = thread::scope(|scope| {
         let running: Vec<_> =
             hosts.iter().map(|&host| scope.spawn(move || examine_host(desk, host))).collect();
@@ -82,6 +82,11 @@ pub fn examine(desk: &Desk, hosts: &BTreeSet<Host>) -> Vec<Check> {
         checks.push(Check::new("hosts", Err(Fault::new("none is on the PATH", remedy))));
     }
     checks
+}
+
+/// The one check that starts no program.
+pub fn examine_files(desk: &Desk) -> Check {
+    Check::new("files", files(desk))
 }
 
 fn examine_host(desk: &Desk, host: Host) -> Vec<Check> {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use checkrein_market::{
-    Calendar, Catalog, Instrument, Kind, Money, Percent, PointValue, Price, Symbol, closest,
+    Calendar, Catalog, Instrument, Kind, Money, Percent, PointValue, Price, Symbol, meant_in,
+    suggestion,
 };
 use serde::Deserialize;
 
@@ -211,13 +212,6 @@ impl Specification {
 
 /// The parser's report, with the key or value that was probably meant.
 fn explain(error: &toml::de::Error) -> MandateError {
-    // Serde words it: unknown field `found`, expected one of `a`, `b`.
-    let mut quoted = error.message().split('`').skip(1).step_by(2);
-    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
-    let hint = unknown.map(|found| suggestion(found, quoted)).unwrap_or_default();
+    let hint = meant_in(error.message());
     MandateError(error.to_string().trim_end().replace("TOML parse error at ", "") + &hint)
-}
-
-fn suggestion<'a>(found: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    closest(found, known).map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default()
 }

@@ -1,0 +1,103 @@
+//! Runs one job.
+//!
+//! 1. It never overlaps itself: its lock is held for as long as any of its processes lives.
+//! 2. Its output reaches its log line by line, and its end is recorded.
+
+use std::time::{Duration as Wait, Instant};
+
+use checkrein_market::{Duration, Time};
+use checkrein_store::{Bounds, Child, Ending, Home, Surroundings};
+use checkrein_tools::{Failure, fail, redact, show};
+
+use super::{Job, Outcome, Records, Run, records::HEADING};
+use crate::{alerts::raise, surroundings, wait};
+
+/// Whoever asks whether a job is running holds its lock for a moment.
+const LOCK_PATIENCE: Wait = Wait::from_millis(500);
+const LONGEST_LINE: usize = 64 << 10;
+const LONGEST_REASON: usize = 200;
+/// A job that goes on failing is not alerted on again unless it waits this long between tries.
+const SAME_TROUBLE: Duration = Duration::hours(6);
+
+/// Where and when jobs are run.
+#[derive(Debug, Clone, Copy)]
+pub struct Launch<'a> {
+    pub home: &'a Home,
+    /// By the home's clock.
+    pub now: Time,
+}
+
+impl Launch<'_> {
+    /// Runs `job` to its end. `echo` is given each line of its output.
+    pub fn run(self, job: &Job, due: Option<Time>, mut echo: impl FnMut(&[u8])) -> Run {
+        let records = Records::of(self.home, &job.name);
+        let earlier = records.runs().unwrap_or_default();
+        let lock = records.lock(LOCK_PATIENCE);
+        let mut run = Run::new(due, self.now, Outcome::Running);
+        run.outcome = match &lock {
+            Ok(None) => Outcome::Overlapped,
+            Err(why) => Outcome::Failed { why: why.to_string() },
+            Ok(Some(_)) => {
+                records.record(&run);
+                records.print(format!("{HEADING}{}", self.now).into());
+                let started = Instant::now();
+                let ended = self.execute(job, |line| {
+                    echo(&line);
+                    records.print(line);
+                });
+                run.took = started.elapsed().as_millis().try_into().ok().map(Duration::from_millis);
+                ended.map_or_else(|Failure(why)| Outcome::Failed { why }, |()| Outcome::Succeeded)
+            }
+        };
+        records.record(&run);
+        let last = earlier.iter().rfind(|run| run.outcome.ran());
+        let is_known =
+            last.is_some_and(|last| last.outcome.is_failure() && self.now - last.at < SAME_TROUBLE);
+        if run.outcome.is_failure() && due.is_some() && !is_known {
+            let Job { name, .. } = job;
+            let text = format!("job {name} {}\nSee `checkrein jobs log {name}`.", run.outcome);
+            raise(self.home, self.now, job.on_failure, "jobs", "job_failed", text);
+        }
+        run
+    }
+
+    fn execute(self, job: &Job, mut print: impl FnMut(Vec<u8>)) -> Result<(), Failure> {
+        let bounds =
+            Bounds { ends_on_flood: false, ..Bounds::new(wait(job.timeout), LONGEST_LINE) };
+        let mut child = (job.command.command(&job.surroundings(self.home)))
+            .and_then(|mut command| Child::start(&mut command, bounds))
+            .map_err(Failure::about("it could not be started"))?;
+        child.close_input();
+        let mut last_words = Vec::new();
+        while let Some(line) = child.line() {
+            if !line.trim_ascii().is_empty() {
+                last_words.clone_from(&line);
+            }
+            print(line);
+        }
+        let finished = child.finish();
+        if !finished.stdout.is_empty() {
+            print(finished.stdout);
+        }
+        let said =
+            show::inert(&redact(String::from_utf8_lossy(&last_words).trim(), LONGEST_REASON));
+        match finished.ending {
+            ending if ending.is_success() => Ok(()),
+            Ending::TimedOut => fail!("it was stopped at its timeout of {}", job.timeout),
+            ending if said.is_empty() => fail!("it {ending}"),
+            ending => fail!("it {ending} ({said})"),
+        }
+    }
+}
+
+impl Job {
+    pub fn surroundings<'a>(&'a self, home: &'a Home) -> Surroundings<'a> {
+        let mut usual = surroundings(home);
+        usual.variables.extend(self.env.clone());
+        Surroundings {
+            folder: self.dir.as_deref().unwrap_or(usual.folder),
+            joins_outputs: true,
+            ..usual
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What runs with nobody present: the schedule, alerts, health and the digest.
+//!
+//! 1. A job never overlaps itself, and never runs twice for one of its times.
+//! 2. No alert is lost because a service is down.
+//! 3. A model may reorder and explain the health checks, and cannot change or hide a result.
+//! 4. A mistake in a settings file is reported, and its last good version stays in force.
+
+pub mod alerts;
+pub mod digest;
+mod environment;
+pub mod health;
+mod heartbeat;
+pub mod jobs;
+mod name;
+mod settings;
+
+use std::thread::ScopedJoinHandle;
+
+use checkrein_kernel::Preset;
+use checkrein_market::Duration;
+use checkrein_store::{FileError, Home};
+pub use environment::surroundings;
+pub use heartbeat::{Tick, Ticked};
+pub use name::Name;
+pub use settings::{InForce, Settings};
+
+/// Gives a home the settings files that it lacks.
+pub fn furnish(home: &Home, preset: Preset) -> Result<(), FileError> {
+    settings::furnish::<jobs::Timetable>(home, &jobs::trading_day(preset))?;
+    settings::furnish::<alerts::Channels>(home, &alerts::first_settings())
+}
+
+fn wait(duration: Duration) -> std::time::Duration {
+    std::time::Duration::from_millis(duration.millis().unsigned_abs())
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|why| std::panic::resume_unwind(why))
+}
