@@ -1,4 +1,4 @@
-//! Prepares a desk for the agent hosts, and checks it.
+//! Prepares a desk for the agent hosts, and checks it. Also [starts](launch) an agent, headless.
 //!
 //! 1. Nothing is written outside the desk: not a home, a host's own settings or a Git index.
 //! 2. What a desk records is never taken for a program to run, or for the home of an owner's command.
@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod folder;
 mod host;
+pub mod launch;
 mod manifest;
 mod merge;
 mod plan;

@@ -17,7 +17,7 @@ use crate::{
 pub(crate) use self::words::{HEAD_MANAGER, LAUNCHER, shipped};
 
 /// Credentials under the user's own folder. A folder ends in `/`.
-const USERS_SECRETS: &[&str] = &[
+pub(crate) const USERS_SECRETS: &[&str] = &[
     ".ssh/",
     ".gnupg/",
     ".aws/",
@@ -33,7 +33,7 @@ const USERS_SECRETS: &[&str] = &[
 ];
 
 /// Credentials by name, anywhere in the desk.
-const DESKS_SECRETS: &[&str] = &[".env", ".env.local", "*.key", "*.pem", "*.secret"];
+pub(crate) const DESKS_SECRETS: &[&str] = &[".env", ".env.local", "*.key", "*.pem", "*.secret"];
 
 /// What becomes of a file, or of our part in it, when the owner has edited it.
 #[derive(Debug)]
@@ -123,6 +123,6 @@ fn hooks(desk: &Desk, host: Host) -> Vec<Setting> {
 }
 
 /// A path, or for a folder all that is in it, as a pattern.
-fn pattern(path: &str) -> String {
+pub(crate) fn pattern(path: &str) -> String {
     if path.ends_with('/') { format!("{path}**") } else { path.to_owned() }
 }
