@@ -58,7 +58,7 @@ fn a_mistake_is_named_with_its_line() {
         ("when = 'open'\ncommand = 'checkrein digest'", "line 3: a command is a list of words"),
         ("when = 'open'\ncommand = ['checkrein digest']", "a command is a list of words"),
         ("when = 'open'\ncommand = []", "a command is a list of words"),
-        ("when = 'open'", "missing field `command`"),
+        ("when = 'open'", "line 1: a command is a list of words"),
         ("when = 'open'\ncommand = ['a']\ncatchup = '1h'", "did you mean `catch_up`?"),
         ("when = 'open'\ncommand = ['a']\ncatch_up = 'soon'", "never, always or a duration"),
         ("when = 'open'\ncommand = ['a']\nzone = 'New York'", "such as America/New_York"),
