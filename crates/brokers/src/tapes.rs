@@ -26,6 +26,8 @@ use crate::{
 pub struct Tapes {
     home: Home,
     live: Option<Live>,
+    /// Whether the quotes and bars that other processes had from brokers count too.
+    is_onlooker: bool,
     /// A simulated home's files never change, so they stay open. A real home's are opened afresh.
     open: Mutex<BTreeMap<Symbol, Arc<Source>>>,
 }
@@ -82,7 +84,18 @@ impl Tapes {
 
     /// The files alone. It never calls a broker.
     pub fn stored(home: Home) -> Self {
-        Self { home, live: None, open: Mutex::default() }
+        Self { home, live: None, is_onlooker: false, open: Mutex::default() }
+    }
+
+    /// The files, and what brokers have told other processes. It never calls a broker, and is for
+    /// showing only: its prices may be old, and its bars have gaps.
+    pub fn onlooker(home: Home) -> Self {
+        Self { is_onlooker: true, ..Self::stored(home) }
+    }
+
+    fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        let seen = self.is_onlooker.then(|| remote::seen_folder(&self.home));
+        std::iter::once(self.folder()).chain(seen)
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -103,8 +116,9 @@ impl Tapes {
 
     /// Each symbol that has a file, with its finest timeframe.
     pub fn symbols(&self) -> BTreeMap<Symbol, Timeframe> {
-        let names = fs::read_dir(self.folder())
-            .into_iter()
+        let names = self
+            .folders()
+            .flat_map(fs::read_dir)
             .flatten()
             .flatten()
             .map(|entry| entry.file_name());
@@ -188,7 +202,9 @@ impl Tapes {
         let known = || symbols.keys().take(20).map(Symbol::as_str).collect::<Vec<_>>().join(", ");
         let &timeframe =
             symbols.get(&symbol).ok_or_else(|| FeedError::NoBars { symbol, known: known() })?;
-        let path = self.folder().join(format!("{symbol}-{timeframe}.csv"));
+        let paths = self.folders().map(|folder| folder.join(format!("{symbol}-{timeframe}.csv")));
+        let written = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+        let path = paths.max_by(|a, b| written(a).cmp(&written(b))).unwrap_or_default();
         match Tape::open(&path, timeframe) {
             Ok(tape) => Ok(Source { path, timeframe, tape, loaded: None }),
             Err(cause) => Err(FeedError::Unreadable { path, cause }),
@@ -251,6 +267,11 @@ impl Feed for Tapes {
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
         if let Some(broker) = self.broker(instrument) {
             return broker.quote(contract);
+        }
+        if let Some(Some(shared)) =
+            self.is_onlooker.then(|| remote::shared_quote(&self.home, contract))
+        {
+            return Some(shared);
         }
         let source =
             self.source(instrument.symbol).ok().filter(|_| instrument.front(now) == contract)?;

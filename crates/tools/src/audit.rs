@@ -8,7 +8,7 @@ use std::{
     fmt,
     fs::{self, File},
     io::{self, Seek, Write},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
     str::FromStr,
     sync::Arc,
@@ -17,6 +17,7 @@ use std::{
 use checkrein_brokers::{Clock, SystemClock};
 use checkrein_market::{ParseError, Time};
 use checkrein_store::{FileError, FileSystem, Home};
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use crate::{Role, redact};
@@ -24,6 +25,8 @@ use crate::{Role, redact};
 const FORMAT: u32 = 1;
 const ROTATED_AT: u64 = 10 << 20;
 const OLDER_FILES: usize = 4;
+/// How much is read at a time. It is far more than a line.
+const BLOCK: usize = 128 << 10;
 const LONGEST_TEXT: usize = 400;
 const LONGEST_ID: usize = 100;
 
@@ -144,20 +147,37 @@ impl<'a> Log<'a> {
         limit: usize,
         wanted: impl Fn(&Line) -> bool,
     ) -> Result<Vec<Line>, FileError> {
+        let mut found = self.latest(limit, &[], wanted)?;
+        found.reverse();
+        Ok(found)
+    }
+
+    /// The same, newest first. A line whose JSON lacks any text in `holding` is not even parsed.
+    pub fn latest(
+        self,
+        limit: usize,
+        holding: &[String],
+        wanted: impl Fn(&Line) -> bool,
+    ) -> Result<Vec<Line>, FileError> {
+        let finders: Vec<_> = holding.iter().map(Finder::new).collect();
+        let holds_all = |bytes: &&[u8]| finders.iter().all(|finder| finder.find(bytes).is_some());
         let mut found = Vec::new();
         for path in (0..=OLDER_FILES).map(|age| self.path(age)) {
-            let bytes = match fs::read(&path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            let read = backward(&path, |block| {
+                let block = Some(block).filter(holds_all).unwrap_or_default();
+                let lines = block.rsplit(|&byte| byte == b'\n').filter(holds_all);
+                let lines = lines.filter_map(|line| serde_json::from_slice(line).ok());
+                found.extend(lines.filter(&wanted).take(limit - found.len()));
+                found.len() < limit
+            });
+            match read {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 read => read.map_err(FileError::at(&path))?,
-            };
-            let lines = bytes.rsplit(|&byte| byte == b'\n');
-            let lines = lines.filter_map(|line| serde_json::from_slice(line).ok());
-            found.extend(lines.filter(&wanted).take(limit - found.len()));
+            }
             if found.len() == limit {
                 break;
             }
         }
-        found.reverse();
         Ok(found)
     }
 
@@ -187,4 +207,20 @@ impl<'a> Log<'a> {
         let present = (0..OLDER_FILES).rev().filter(|&age| self.path(age).exists());
         present.into_iter().try_for_each(|age| fs::rename(self.path(age), self.path(age + 1)))
     }
+}
+
+/// Hands the file's whole lines to `take` in blocks, the last block first, while it wants more.
+fn backward(path: &Path, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+    let file = File::open(path)?;
+    let (mut end, mut buffer) = (file.metadata()?.len(), vec![0; BLOCK]);
+    while end > 0 {
+        let start = end.saturating_sub(BLOCK as u64);
+        let block = buffer.get_mut(..(end - start) as usize).unwrap_or_default();
+        file.read_exact_at(block, start)?;
+        // The line that the block cuts into goes with the next block.
+        let cut = memchr::memchr(b'\n', block).filter(|&cut| start > 0 && cut + 1 < block.len());
+        let cut = cut.map_or(0, |newline| newline + 1);
+        end = if take(block.get(cut..).unwrap_or_default()) { start + cut as u64 } else { 0 };
+    }
+    Ok(())
 }

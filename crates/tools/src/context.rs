@@ -28,6 +28,7 @@ pub struct Options {
 pub struct Context {
     options: Options,
     opened: Option<Opened>,
+    tapes: fn(Home) -> Tapes,
     /// What the owner granted to the call that is being served.
     pub(crate) grant: Option<Grant>,
 }
@@ -42,7 +43,12 @@ struct Opened {
 impl Context {
     /// Touches no file.
     pub fn new(options: Options) -> Self {
-        Self { options, opened: None, grant: None }
+        Self { options, opened: None, tapes: Tapes::new, grant: None }
+    }
+
+    /// For pages that only look on. Its prices are those that the home has on file.
+    pub fn onlooker(options: Options) -> Self {
+        Self { tapes: Tapes::onlooker, ..Self::new(options) }
     }
 
     /// The desk that `folder` is in: the nearest one that has `.checkrein` or `strategies`.
@@ -101,7 +107,7 @@ impl Context {
             Some(opened) => opened,
             None => {
                 let home = Home::open(self.options.disk.clone(), &self.options.home)?;
-                let tapes = Arc::new(Tapes::new(home.clone()));
+                let tapes = Arc::new((self.tapes)(home.clone()));
                 let sim_clock = (home.realm() == Realm::Simulated)
                     .then(|| Arc::new(SimClock::new(home.clone())));
                 let clock = sim_clock

@@ -114,11 +114,14 @@ impl Watcher {
 
     /// Whether a watcher holds its lock and has lately finished a turn.
     pub fn is_alive(wiring: &Wiring) -> bool {
-        let (home, now) = (&wiring.home, wiring.clock.now());
+        Self::has_beaten(&wiring.home, wiring.clock.now()) && Self::is_running(&wiring.home)
+    }
+
+    /// Whether a watcher has lately finished a turn. It takes no lock.
+    pub fn has_beaten(home: &Home, now: Time) -> bool {
         let beat = home.disk().read_at(&beat_path(home), 0, 64).ok();
         let beat = beat.and_then(|bytes| String::from_utf8(bytes).ok()?.parse::<Time>().ok());
         beat.is_some_and(|beat| now - beat <= BEAT_AGE && beat - now <= BEAT_AGE)
-            && Self::is_running(home)
     }
 
     /// Whether a watcher holds its lock.

@@ -9,7 +9,7 @@ use checkrein_kernel::{BrokerKind, Quote};
 use checkrein_market::{Bar, Bars, Calendar, Contract, Duration, Instrument, Time, Timeframe};
 use checkrein_store::Home;
 
-use super::{Adapter, CallError, Connection, Link, Need, quotes::SharedQuote, sockets::held};
+use super::{Adapter, CallError, Connection, Link, Need, quotes::SharedQuote, seen, sockets::held};
 use crate::{Clock, FeedError};
 
 /// How long a shared quote serves before the broker is asked: in a session, and outside one.
@@ -120,7 +120,12 @@ impl Source<'_> {
             series.bars.extend(closed.map(|bar| (bar.time, bar)));
         }
         let bars = all.get(&key).into_iter().flat_map(|series| series.bars.range(from..));
-        Ok(Bars::new(base, bars.map(|(_, &bar)| bar).collect())?)
+        let bars = Bars::new(base, bars.map(|(_, &bar)| bar).collect())?;
+        if start.is_some() && contract == self.instrument.front(now) {
+            // Only a chart is the poorer if this fails.
+            let _ = seen::record(&self.live.home, contract.symbol, &bars);
+        }
+        Ok(bars)
     }
 
     fn ask<T>(&self, call: impl Fn(&dyn Adapter) -> Result<T, CallError>) -> Result<T, CallError> {

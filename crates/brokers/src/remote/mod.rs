@@ -12,6 +12,7 @@ mod line;
 mod live;
 mod paced;
 mod quotes;
+mod seen;
 mod socket;
 mod sockets;
 mod tags;
@@ -28,5 +29,7 @@ pub use self::{
 };
 pub(crate) use self::{
     live::{Live, Source},
+    quotes::shared_quote,
+    seen::seen_folder,
     sockets::held,
 };

@@ -43,3 +43,8 @@ impl SharedQuote {
 fn path(home: &Home, contract: Contract) -> PathBuf {
     home.path().join("quotes").join(format!("{contract}.json"))
 }
+
+/// Whatever was last shared, however old.
+pub(crate) fn shared_quote(home: &Home, contract: Contract) -> Option<Quote> {
+    SharedQuote::read(home, contract).quote
+}
