@@ -15,13 +15,10 @@ const FOLDER: &str = "screens";
 const NEAR_MISSES_KEPT: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct SavedScreen {
     format: u32,
     /// Of the text that was screened, so that an edit does not inherit its episode.
     hash: Digest,
-    /// How many there were, of which the screen keeps the nearest.
-    pub near_misses: usize,
     pub screen: Screen,
 }
 
@@ -51,8 +48,7 @@ impl SavedScreen {
         if screen.is_blind() {
             return Ok(());
         }
-        let (hash, near_misses) = (Strategies::hash(strategy), screen.near_misses.len());
-        let mut saved = Self { format: FORMAT, hash, near_misses, screen: screen.clone() };
+        let mut saved = Self { format: FORMAT, hash: Strategies::hash(strategy), screen: screen.clone() };
         saved.screen.near_misses.truncate(NEAR_MISSES_KEPT);
         home.disk().write_json(&path, &saved, Durability::Cache)
     }

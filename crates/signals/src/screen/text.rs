@@ -46,10 +46,14 @@ impl Screen {
     }
 
     pub fn headline(&self) -> String {
-        let Self { strategy, day, members, .. } = self;
-        let (count, screened) = (self.candidates.len(), members - self.skipped.len());
+        format!("{} on {}: {}", self.strategy, self.day, self.counts())
+    }
+
+    pub fn counts(&self) -> String {
+        let (count, members) = (self.candidates.len(), self.members);
+        let screened = members.saturating_sub(self.skipped.len());
         let plural = if count == 1 { "" } else { "s" };
-        format!("{strategy} on {day}: {count} candidate{plural}, {screened} of {members} screened")
+        format!("{count} candidate{plural}, {screened} of {members} screened")
     }
 }
 
