@@ -12,7 +12,7 @@ const SEARCHED: u64 = 5000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub enum Kind {
     Plan,
     Entry,
     Exit,
@@ -23,14 +23,14 @@ pub(crate) enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Note {
-    pub(crate) ts: Time,
-    pub(crate) kind: Kind,
-    pub(crate) text: String,
-    pub(crate) account_id: Option<u64>,
-    pub(crate) contract_id: Option<Contract>,
-    pub(crate) order_id: Option<u64>,
-    pub(crate) tags: Vec<String>,
+pub struct Note {
+    pub ts: Time,
+    pub kind: Kind,
+    pub text: String,
+    pub account_id: Option<u64>,
+    pub contract_id: Option<Contract>,
+    pub order_id: Option<u64>,
+    pub tags: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -43,10 +43,11 @@ impl Fold for Nothing {
     fn apply(&mut self, _: &Note) {}
 }
 
-pub(crate) struct Journal(Log<Nothing>);
+#[derive(Debug)]
+pub struct Journal(Log<Nothing>);
 
 impl Journal {
-    pub(crate) fn of(home: &Home) -> Self {
+    pub fn of(home: &Home) -> Self {
         Self(Log::new(home.disk().clone(), home.path().join("journal.jsonl")))
     }
 
@@ -58,7 +59,7 @@ impl Journal {
     }
 
     /// The latest notes, oldest first.
-    pub(crate) fn recent(&self) -> Result<Vec<Note>, LogError> {
+    pub fn recent(&self) -> Result<Vec<Note>, LogError> {
         let skipped = self.0.seek(|_, _| true)?.lines.saturating_sub(SEARCHED);
         let mut notes = Vec::new();
         self.0.read_from(self.0.seek(|line, _| line <= skipped)?, |line| {

@@ -11,12 +11,14 @@ mod bars_file;
 mod broker;
 mod context;
 mod failure;
+mod fired;
 mod grant;
 mod harness;
 mod history;
 mod identity;
 mod init;
-mod journal;
+pub mod journal;
+mod lesson;
 mod proof;
 mod redact;
 mod reference;
@@ -31,6 +33,7 @@ mod upcoming;
 
 pub use context::{Context, Options};
 pub use failure::Failure;
+pub use fired::{Fired, fired};
 pub use grant::{Grant, NOT_GRANTED, Terms};
 pub use history::{History, Performance, Placed};
 pub use identity::{
@@ -40,6 +43,7 @@ pub use identity::{
     whatif::{self, WhatIf},
 };
 pub use init::{Init, Market, Seed};
+pub use lesson::{Lesson, mistakes};
 pub use proof::{Caller, PROOF, Proofs};
 pub use redact::redact;
 pub use reference::reference;

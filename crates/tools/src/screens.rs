@@ -48,7 +48,8 @@ impl SavedScreen {
         if screen.is_blind() {
             return Ok(());
         }
-        let mut saved = Self { format: FORMAT, hash: Strategies::hash(strategy), screen: screen.clone() };
+        let mut saved =
+            Self { format: FORMAT, hash: Strategies::hash(strategy), screen: screen.clone() };
         saved.screen.near_misses.truncate(NEAR_MISSES_KEPT);
         home.disk().write_json(&path, &saved, Durability::Cache)
     }

@@ -50,7 +50,7 @@ async function refresh() {
     document.title = fresh.title;
     patch(document.body, fresh.body);
     updatedAt = new Date();
-    document.dispatchEvent(new Event("refreshed"));
+    await draw();
   } catch {
     trouble =
       `Not connected. These figures are from ${updatedAt.toLocaleTimeString()} and may be wrong now. ` +
@@ -69,6 +69,13 @@ async function pause() {
   }
 }
 
+/** The chart's library is large, so it is loaded only once a page has a chart. */
+async function draw() {
+  if (!document.getElementById("chart")) return;
+  const { show } = await import("./chart.js");
+  show();
+}
+
 function keepCurrent() {
   void pause().then(refresh).then(keepCurrent);
 }
@@ -80,4 +87,5 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 1500);
 });
 
+void draw();
 keepCurrent();

@@ -1,8 +1,8 @@
 //! How an account stands, from its ledger and the latest prices, without asking its broker.
 
 use checkrein_kernel::{
-    BrokerFacts, BrokerKind, Event, Facts, Mandate, MandateFile, Market, View, apply, new_day,
-    observe,
+    BrokerFacts, BrokerKind, Event, Facts, Mandate, MandateFile, Market, Usage, Used, View, apply,
+    new_day, observe, usage,
 };
 use checkrein_market::{Money, Time};
 use checkrein_store::{Home, Log};
@@ -62,6 +62,18 @@ impl Account {
         view.concerns.clone_from(&books.concerns);
         view.real |= written.is_real();
         Ok(Self { name: name.to_owned(), mandate, is_edited, books, facts, view })
+    }
+
+    /// A daily limit that has no room left for another entry.
+    pub(crate) fn spent_limit(&self) -> Option<&'static str> {
+        let is_spent = |usage: &Usage| match usage.used {
+            Used::Count(used, most) => usage.limit.ends_with("_per_day") && used >= most,
+            Used::Money(..) => false,
+        };
+        usage(&self.books.state, &self.facts, &self.mandate)
+            .into_iter()
+            .find(is_spent)
+            .map(|usage| usage.limit)
     }
 
     /// What money is at stake, in a word or two.

@@ -17,6 +17,7 @@ pub(crate) fn find(name: &str) -> Option<Response> {
     let (media_type, body): (_, &[u8]) = match name {
         "viewer.css" => ("text/css; charset=utf-8", include_bytes!("../assets/viewer.css")),
         "live.js" => (SCRIPT, include_bytes!("../assets/live.js")),
+        "chart.js" => (SCRIPT, include_bytes!("../assets/chart.js")),
         "icon.svg" => ("image/svg+xml", include_bytes!("../assets/icon.svg")),
         "inter.woff2" => ("font/woff2", include_bytes!("../assets/vendor/inter.woff2")),
         "lightweight-charts.js" => {

@@ -89,6 +89,9 @@ fn standing(visit: &Visit<'_>, page: &Page) -> Markup {
         Some(until) if authority.starts_with("armed") => {
             (Tone::Info, format!("Armed until {}", until.local(new_york()).strftime("%a %H:%M")))
         }
+        _ if authority == "trading" && account.spent_limit().is_some() => {
+            (Tone::Warning, "Done for the day".into())
+        }
         _ if authority == "trading" => (Tone::Good, ui::sentence(&authority)),
         _ => (Tone::Warning, ui::sentence(&authority)),
     };

@@ -53,7 +53,7 @@ impl Viewer {
     pub fn bind(Settings { home, desk, program, port }: Settings) -> Result<Self, Failure> {
         let options =
             Options { disk: Arc::new(ReadOnly::of(&home)), home, desk, role: None, revive: None };
-        let mut context = Context::new(options.clone());
+        let mut context = Context::onlooker(options.clone());
         let (home, accounts) = (context.home()?, context.harness()?.account_names()?);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Failure(format!(

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, str::FromStr, sync::Arc};
 
+use checkrein_brokers::Feed;
 use checkrein_kernel::MandateFile;
 use checkrein_market::Time;
 use checkrein_store::Home;
@@ -33,6 +34,7 @@ pub struct Visit<'a> {
     /// The one that the reader has chosen.
     pub(crate) account: Account,
     pub(crate) index: Result<&'a Index, Progress>,
+    pub(crate) feed: Arc<dyn Feed>,
     site: &'a Site,
     here: Link,
 }
@@ -47,22 +49,23 @@ impl<'a> Visit<'a> {
         let pairs = form_urlencoded::parse(query.as_bytes());
         let pairs = pairs.map(|(name, value)| (name.into_owned(), value.trim().to_owned()));
         let here = Link { path, query: pairs.filter(|(_, value)| !value.is_empty()).collect() };
-        let mut context = Context::new(site.options.clone());
+        let mut context = Context::onlooker(site.options.clone());
         let (home, now) = (context.home()?, context.now()?);
         let (mandates, fault) = context.harness()?.mandate()?;
         let asked = here.query.get("account").or(mandates.accounts.keys().next());
         let (name, _) = AccountRef::from(asked.map(String::as_str)).find(&mandates)?;
         let index = indexes.current(&home, name);
         let account = Account::read(context.harness()?.wiring(), &mandates, name, index.ok(), now)?;
+        let feed = context.tapes()?;
         let (desk, mandate_fault) =
-            (site.options.desk.clone(), fault.map(|fault| fault.to_string()));
-        Ok(Self { home, desk, now, mandates, mandate_fault, account, index, site, here })
+            (context.strategies().last_desk(), fault.map(|fault| fault.to_string()));
+        Ok(Self { home, desk, now, mandates, mandate_fault, account, index, feed, site, here })
     }
 
     /// For readers that tools share, over the disk that refuses writes. Never take a turn with it:
     /// that would reach the broker.
     pub fn context(&self) -> Context {
-        Context::new(Options { desk: self.desk.clone(), ..self.site.options.clone() })
+        Context::onlooker(Options { desk: self.desk.clone(), ..self.site.options.clone() })
     }
 
     /// What the address gives for `name`, unless that is blank.
@@ -87,6 +90,12 @@ impl<'a> Visit<'a> {
     /// To this page with its filters as they are, from the start of its lists.
     pub fn here(&self) -> Link {
         self.here.clone().without("page")
+    }
+
+    /// What a command that acts on one account needs at its end.
+    pub fn naming_the_account(&self) -> String {
+        let named = (self.mandates.accounts.len() > 1).then_some(&self.account.name);
+        checkrein_tools::show::optional(" --account ", named)
     }
 
     /// The owner's command `checkrein WORDS`, as it must be typed to reach this home.

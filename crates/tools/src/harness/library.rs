@@ -26,6 +26,13 @@ pub(super) fn standing(context: &Context) -> impl Fn(&Strategy) -> Status + use<
     }
 }
 
+impl Context {
+    /// Tells whether each strategy may trade real money.
+    pub fn standing(&self) -> impl Fn(&Strategy) -> Status + use<> {
+        standing(self)
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct StrategiesList {}
 

@@ -3,7 +3,7 @@
 use checkrein_market::{StrategyName, Symbol, Time};
 use checkrein_store::Line;
 use checkrein_tools::{Failure, fail};
-use checkrein_trading::{Actor, Attributed, Decision, Entry, Ledger, Record};
+use checkrein_trading::{Actor, Agent, Attributed, Decision, Entry, Ledger, Record};
 
 use crate::Visit;
 
@@ -49,6 +49,8 @@ pub(crate) struct Decided {
     pub(crate) place: Place,
     pub(crate) by: Actor,
     pub(crate) outcome: Outcome,
+    /// Whether it asked for a new order that opposed no position.
+    pub(crate) is_entry: bool,
     /// `None` if it named an order or a ticket that did not exist.
     pub(crate) symbol: Option<Symbol>,
     pub(crate) setup: Option<StrategyName>,
@@ -61,4 +63,12 @@ pub(crate) struct Closed {
     pub(crate) result: Attributed,
     /// The line of the decision that opened it. `None` if it was adopted.
     pub(crate) decision: Option<u64>,
+}
+
+/// A stretch of the ledger under one set of rules and one agent.
+#[derive(Debug, Clone)]
+pub(crate) struct Epoch {
+    pub(crate) began: Place,
+    pub(crate) rules: Place,
+    pub(crate) agent: Agent,
 }

@@ -6,12 +6,12 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use checkrein_kernel::{Action, OrderId, Request, State};
+use checkrein_kernel::{Action, Change, OrderId, Request, State};
 use checkrein_market::{Contract, Money, StrategyName, Symbol};
 use checkrein_store::{Head, Stat};
-use checkrein_trading::{Books, Decision, Entry, Ledger, Record, Ruling};
+use checkrein_trading::{Actor, Books, Decision, Entry, Ledger, Record, Ruling};
 
-use super::{Closed, Decided, Outcome, Place};
+use super::{Closed, Decided, Epoch, Filled, Outcome, Place, Stops};
 
 /// Every list is oldest first.
 #[derive(Debug, Default)]
@@ -26,8 +26,9 @@ pub(crate) struct Index {
     pub(crate) opening_balance: Option<Money>,
     pub(crate) decisions: Vec<Decided>,
     pub(crate) trades: Vec<Closed>,
-    /// The records at which the rules changed.
-    pub(crate) rules: Vec<Place>,
+    pub(crate) fills: Vec<Filled>,
+    pub(crate) stops: Stops,
+    pub(crate) epochs: Vec<Epoch>,
     pub(crate) symbols: BTreeSet<Symbol>,
     pub(crate) setups: BTreeSet<StrategyName>,
     /// How often each check has refused.
@@ -64,7 +65,14 @@ impl Index {
     fn take(&mut self, place: Place, record: &Record) {
         match &record.event {
             Entry::Decision(decision) => self.take_decision(place, decision),
-            Entry::Rules(_) => self.rules.push(place),
+            Entry::Reported(reported) => {
+                reported.changes.iter().for_each(|one| self.take_change(one))
+            }
+            Entry::Change(change) => self.take_change(change),
+            Entry::Rules(_) => {
+                let agent = self.epochs.last().map(|last| last.agent.clone()).unwrap_or_default();
+                self.epochs.push(Epoch { began: place, rules: place, agent });
+            }
             _ => {}
         }
         let (trades, orders) = (&mut self.trades, &self.orders);
@@ -72,12 +80,21 @@ impl Index {
             let decision = closed.trade.order.and_then(|order| orders.get(&order).copied());
             trades.push(Closed { result: closed.clone(), decision });
         });
+        self.stops.follow(&self.books.state);
+    }
+
+    fn take_change(&mut self, change: &Change) {
+        if let Change::Filled(fill) = change {
+            let decision = fill.order.and_then(|order| self.decision_of(order));
+            self.fills.push(Filled::of(fill, &self.books.state, decision));
+        }
     }
 
     fn take_decision(&mut self, place: Place, decision: &Decision) {
         let state = &self.books.state;
         let (contract, setup) = subject(state, &decision.action).unzip();
         let (symbol, setup) = (contract.map(|contract| contract.symbol), setup.flatten());
+        let is_entry = matches!(&decision.action, Action::Place(order) if !state.is_exit(order));
         let opening_balance = decision.facts.broker.balance.map(|now| now - state.realised);
         self.opening_balance = opening_balance.or(self.opening_balance);
         let (outcome, codes): (_, Box<[_]>) = match &decision.verdict {
@@ -91,9 +108,27 @@ impl Index {
             Ruling::Refused(why) => (Outcome::Refused, why.iter().map(|why| why.code()).collect()),
         };
         codes.iter().for_each(|code| *self.refusals.entry(code).or_default() += 1);
+        let replaced = self
+            .epochs
+            .last()
+            .filter(|last| decision.by == Actor::Agent && last.agent != decision.agent);
+        let epoch = replaced.map(|last| Epoch {
+            began: place,
+            rules: last.rules,
+            agent: decision.agent.clone(),
+        });
+        self.epochs.extend(epoch);
         self.symbols.extend(symbol);
         self.setups.extend(setup);
-        self.decisions.push(Decided { place, by: decision.by, outcome, symbol, setup, codes });
+        self.decisions.push(Decided {
+            place,
+            by: decision.by,
+            outcome,
+            is_entry,
+            symbol,
+            setup,
+            codes,
+        });
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod entries;
 mod fold;
+mod marks;
 
 use std::{
     collections::BTreeMap,
@@ -18,8 +19,9 @@ use checkrein_store::{Home, Stat};
 use checkrein_trading::Ledger;
 
 pub(crate) use self::{
-    entries::{Closed, Decided, Outcome, Place},
+    entries::{Closed, Decided, Epoch, Outcome, Place},
     fold::Index,
+    marks::{Filled, Purpose, Stops},
 };
 
 /// The most that a visit waits for: a few thousand records.

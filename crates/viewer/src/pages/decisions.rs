@@ -1,5 +1,7 @@
 //! Decisions: all that was asked of the gate, newest first.
 
+mod trail;
+
 use checkrein_market::{Date, StrategyName, Symbol, Time, new_york};
 use checkrein_tools::Failure;
 use checkrein_trading::{Actor, Ruling};
@@ -30,6 +32,9 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
         Ok(index) => index,
         Err(progress) => return Ok(reading(progress)),
     };
+    if let Some(line) = visit.parsed("line")? {
+        return trail::trail(visit, index, line);
+    }
     let filter = Filter::asked(visit)?;
     let (shown, paging) =
         ui::page_of(visit, index.decisions.iter().rev().filter(|one| filter.passes(one)))?;
@@ -129,7 +134,10 @@ fn row(visit: &Visit<'_>, one: &Decided) -> Result<[Markup; 5], Failure> {
     let request = html! {
         p { a href=(link) { (ui::sentence(&decision.action.to_string())) } }
         @if let Ruling::Refused(refusals) = &decision.verdict {
-            @for refusal in refusals { p.small { (ui::sentence(&refusal.to_string())) "." } }
+            @for refusal in refusals { p.small { (ui::told(&refusal.to_string())) "." } }
+        }
+        @if let Ruling::Admitted(intent) = &decision.verdict && intent.closing.is_some() {
+            p.small.muted { "Step: " (intent.request) }
         }
         @if !decision.rationale.is_empty() { p.small.muted.clamp { (decision.rationale) } }
     };

@@ -1,6 +1,12 @@
 //! Every page. To add one, give it a file with a `PAGE`, and list that here.
 
+mod audit;
+mod chart;
 mod decisions;
+mod journal;
+mod mandate;
+mod memory;
+mod strategies;
 mod today;
 mod trades;
 
@@ -17,8 +23,14 @@ use crate::{
 #[rustfmt::skip]
 pub(crate) const PAGES: &[Page] = &[
     today::PAGE,
+    chart::PAGE,
     decisions::PAGE,
     trades::PAGE,
+    journal::PAGE,
+    strategies::PAGE,
+    memory::PAGE,
+    mandate::PAGE,
+    audit::PAGE,
 ];
 
 #[derive(Debug)]
@@ -66,4 +78,10 @@ fn reading(Progress { percent }: Progress) -> Markup {
             p.muted { "A long ledger is read through once. This fills in by itself." }
         },
     )
+}
+
+/// Stands in for whatever is read from a desk, when there is none.
+fn no_desk(visit: &Visit<'_>) -> Markup {
+    let next = "This is kept in a desk. Start the viewer in that folder, or name it.";
+    ui::empty("No desk was found", next, Some(visit.command("view --desk DIR")))
 }

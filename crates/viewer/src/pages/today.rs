@@ -1,13 +1,14 @@
 //! Today: what is held, what is working, what waits for the owner, and how much room is left.
 
+mod health;
 mod holdings;
 mod limits;
 
 use checkrein_market::Money;
-use checkrein_tools::Failure;
+use checkrein_tools::{Failure, show};
 use maud::{Markup, html};
 
-use super::{Page, Section};
+use super::{Page, Section, decisions, reading, trades::Curve};
 use crate::{
     Visit,
     ui::{self, Icon, Tone},
@@ -22,6 +23,9 @@ pub(super) const PAGE: Page = Page {
     render,
 };
 
+const TRADES_DRAWN: usize = 250;
+const DECISIONS_SHOWN: usize = 5;
+
 fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     Ok(html! {
         div.notices { (notices(visit)) }
@@ -31,12 +35,15 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
                 div.notices { (holdings::tickets(visit)) }
                 (holdings::positions(visit))
                 (holdings::orders(visit))
+                (curve(visit))
             }
             div.stack {
                 (limits::limits(visit))
                 (limits::prop(visit))
+                (health::health(visit)?)
             }
         }
+        (latest(visit)?)
     })
 }
 
@@ -51,7 +58,13 @@ fn notices(visit: &Visit<'_>) -> Markup {
         }
         @for concern in &account.view.concerns {
             @let tone = if concern.is_urgent() { Tone::Bad } else { Tone::Warning };
-            (ui::notice(tone, ui::words(concern.code()), html! { p { (ui::sentence(&concern.to_string())) "." } }))
+            (ui::notice(tone, ui::words(concern.code()), html! { p { (ui::told(&concern.to_string())) "." } }))
+        }
+        @if health::is_unwatched(visit) && account.books.state.has_exposure() {
+            (ui::notice(Tone::Bad, "The watcher is not running", html! {
+                p { "Stops at the broker still hold, but nothing trails them or closes on time. Any turn starts it again:" }
+                (ui::command(visit.command("status")))
+            }))
         }
         @if account.is_edited {
             (ui::notice(Tone::Info, "The mandate was edited", html! {
@@ -75,7 +88,33 @@ fn headline(visit: &Visit<'_>) -> Markup {
             (ui::stat("Equity", ui::or_dash(view.equity), balance))
             (ui::stat("Today", ui::gain(view.pnl_today), today))
             (ui::stat("Open risk", risk, "Lost if every stop is hit"))
-            (ui::stat("Next entry may risk", view.risk_budget.to_string(), "Under every loss limit"))
+            @match visit.account.spent_limit() {
+                Some(limit) => (ui::stat("Next entry", "Not today", format!("{} is used up", ui::words(limit)))),
+                None => (ui::stat("Next entry may risk", view.risk_budget.to_string(), "Under every loss limit")),
+            }
         }
     }
+}
+
+fn latest(visit: &Visit<'_>) -> Result<Markup, Failure> {
+    let index = match visit.index {
+        Ok(index) => index,
+        Err(progress) => return Ok(reading(progress)),
+    };
+    let decisions = match index.decisions.is_empty() {
+        true => decisions::none_yet(visit),
+        false => decisions::table(visit, index.decisions.iter().rev().take(DECISIONS_SHOWN))?,
+    };
+    let all = html! { a href=(visit.link("decisions")) { "All decisions" } };
+    Ok(ui::card_with("Latest decisions", all, decisions))
+}
+
+fn curve(visit: &Visit<'_>) -> Markup {
+    let Some(trades) = visit.index.ok().and_then(|index| index.trades.rchunks(TRADES_DRAWN).next())
+    else {
+        return html! {};
+    };
+    let title = format!("Equity over the last {}", show::count(trades.len(), "trade"));
+    let all = html! { a href=(visit.link("trades")) { "All trades" } };
+    ui::card_with(title, all, Curve::of(visit, trades).equity())
 }

@@ -65,6 +65,17 @@ pub fn sentence(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// A line of our own as a sentence, with its instants in New York time.
+pub fn told(line: &str) -> String {
+    let local = |word: &str| {
+        let bare = word.trim_end_matches(|c: char| c.is_ascii_punctuation() || c == ' ');
+        let time = bare.parse::<Time>().ok().filter(|_| bare.ends_with('Z'));
+        let time = time.map(|time| time.local(new_york()).strftime("%-d %b %H:%M:%S").to_string());
+        time.map_or_else(|| word.to_owned(), |time| word.replacen(bare, &time, 1))
+    };
+    sentence(&line.split_inclusive(' ').map(local).collect::<String>())
+}
+
 /// `flat_by` as `Flat by`.
 pub fn words(code: impl Display) -> String {
     sentence(&code.to_string().replace('_', " "))

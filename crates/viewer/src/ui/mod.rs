@@ -19,7 +19,8 @@ mod table;
 
 pub use self::{
     figures::{
-        day, digest, gain, moment, number, or_dash, percent, r_multiple, sentence, span, words,
+        day, digest, gain, moment, number, or_dash, percent, r_multiple, sentence, span, told,
+        words,
     },
     filters::{filters, search, select, tabs},
     icons::Icon,

@@ -108,10 +108,9 @@ pub(super) fn tickets(visit: &Visit<'_>) -> Markup {
 fn ticket(visit: &Visit<'_>, ticket: &Ticket) -> Markup {
     let account = &visit.account;
     let rationale = account.books.ticket(ticket.id).map(|note| note.rationale.as_str());
-    let named = (visit.mandates.accounts.len() > 1).then_some(&account.name);
-    let command = |verb| {
-        visit.command(format!("{verb} {}{}", ticket.id, show::optional(" --account ", named)))
-    };
+
+    let command =
+        |verb| visit.command(format!("{verb} {}{}", ticket.id, visit.naming_the_account()));
     let (tone, state) = if ticket.approved {
         (Tone::Info, "is approved, and waits for its market")
     } else {
