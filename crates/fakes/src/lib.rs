@@ -15,11 +15,14 @@
 mod clock;
 mod http;
 mod prices;
+mod projectx;
 mod server;
 mod spec;
+pub mod suite;
 
 pub use clock::{TestClock, eventually};
 pub use http::{Call, Reply};
 pub use prices::Prices;
+pub use projectx::{Book, Mcp, ProjectX};
 pub use server::{Closed, Fault, Peer, Server, Service, Switchboard};
 pub use spec::Spec;

@@ -1,0 +1,13 @@
+//! Each adapter against its fake.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "tests fail by panicking"
+)]
+
+mod mcp;
+mod paper;
+mod projectx;
+mod spec;
