@@ -86,6 +86,12 @@ impl Connector {
                 "{word:?} leads outside the folder, where nothing is pinned; name a program on the PATH, or a file in the folder"
             ));
         }
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        let mut homes =
+            Home::locate_all().unwrap_or_default().into_iter().chain([real(home.path())]);
+        if homes.any(|home| home.starts_with(real(folder)) || real(folder).starts_with(home)) {
+            return invalid("a connector's folder may neither hold a home nor be in one");
+        }
         let members = members(folder)?;
         if command.is_empty() || members.is_empty() {
             return invalid(

@@ -5,7 +5,7 @@ use std::{
     time::{Duration as Wait, Instant},
 };
 
-use checkrein_kernel::{Admitted, Answer, OrderKind, Request};
+use checkrein_kernel::{Admitted, Answer};
 use checkrein_market::{Duration, Time};
 use checkrein_net::Response;
 
@@ -170,29 +170,9 @@ impl Line {
         }
     }
 
-    /// Makes `call` at most once, with the timeout that it is given.
-    pub fn order(
-        &self,
-        admitted: &Admitted,
-        call: impl FnOnce(Wait) -> Result<(), CallError>,
-    ) -> Answer {
-        let intent = admitted.intent();
-        let is_exit = match intent.request {
-            _ if intent.terms.is_some() => false,
-            // A target can be moved without end, and nothing is lost if that has to wait.
-            Request::Amend { kind: OrderKind::Limit(_), .. } => intent.closing.is_some(),
-            _ => true,
-        };
-        if let Err(wait) = self.budget.spend(if is_exit { Share::Whole } else { Share::Ordinary }) {
-            let seconds = wait.millis() / 1000 + 1;
-            let why = format!("the calls that the broker allows are kept for exits for {seconds}s");
-            // A duty that is held back is tried again at once, and one that is rejected is not.
-            return if intent.terms.is_some() {
-                Answer::Unsent(why)
-            } else {
-                Answer::Rejected(why)
-            };
-        }
+    /// Makes `call` once, with the timeout that it is given.
+    pub fn order(&self, _: &Admitted, call: impl FnOnce(Wait) -> Result<(), CallError>) -> Answer {
+        self.count();
         match self.noting(call(ORDER_TIMEOUT)) {
             Ok(()) => Answer::Accepted,
             Err(CallError::Unclear(why)) => Answer::Unknown(why),

@@ -6,7 +6,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use checkrein_kernel::{Admitted, Answer, Mandate, OrderKind};
+use checkrein_kernel::{Admitted, Answer, Intent, Listing, Mandate, OrderKind, Request};
 use checkrein_market::{Catalog, Duration, Time};
 use checkrein_store::{Durability, Home};
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,8 @@ pub struct Remote {
     name: String,
     is_watcher: bool,
     opened: Result<Opened, CallError>,
+    /// Our orders, as last reported.
+    working: Vec<Listing>,
     has_just_sent: bool,
     failure: Option<(Time, BrokerError)>,
 }
@@ -60,6 +62,7 @@ impl Remote {
             name: name.into(),
             is_watcher,
             opened,
+            working: Vec::new(),
             has_just_sent: false,
             failure: None,
         }
@@ -80,6 +83,25 @@ impl Remote {
         let adapter = link.open()?;
         let line = adapter.line().clone();
         Ok(Opened { connection, line, broker: adapter.broker(Tags::new(&self.home, name)) })
+    }
+
+    fn read(&mut self, since: Cursor) -> Result<Report, BrokerError> {
+        let (line, now) = (&self.opened.as_ref().map_err(Clone::clone)?.line, self.clock.now());
+        if let Some(report) = self.kept(since, line, now) {
+            return Ok(report);
+        }
+        if let Some((at, error)) = self.failure.as_ref().filter(|_| self.is_watcher)
+            && (*at..*at + AFTER_FAILURE).contains(&now)
+        {
+            return Err(error.clone());
+        }
+        let report = self.opened.as_mut().map_err(|error| error.clone())?.broker.report(since);
+        self.failure = report.as_ref().err().map(|error| (self.clock.now(), error.clone()));
+        match &report {
+            Ok(report) => self.keep(now, since, report),
+            Err(_) => Self::forget(&self.home, &self.name),
+        }
+        report
     }
 
     fn kept(&self, since: Cursor, line: &Line, now: Time) -> Option<Report> {
@@ -133,31 +155,43 @@ impl Broker for Remote {
     }
 
     fn report(&mut self, since: Cursor) -> Result<Report, BrokerError> {
-        let (line, now) = (&self.opened.as_ref().map_err(Clone::clone)?.line, self.clock.now());
-        if let Some(report) = self.kept(since, line, now) {
-            return Ok(report);
-        }
-        if let Some((at, error)) = self.failure.as_ref().filter(|_| self.is_watcher)
-            && (*at..*at + AFTER_FAILURE).contains(&now)
-        {
-            return Err(error.clone());
-        }
-        let report = self.opened.as_mut().map_err(|error| error.clone())?.broker.report(since);
-        self.failure = report.as_ref().err().map(|error| (self.clock.now(), error.clone()));
-        match &report {
-            Ok(report) => self.keep(now, since, report),
-            Err(_) => Self::forget(&self.home, &self.name),
-        }
-        report
+        let report = self.read(since)?;
+        self.working = report.orders.iter().flat_map(|orders| &orders.working).copied().collect();
+        Ok(report)
     }
 
     fn send(&mut self, admitted: Admitted) -> Answer {
+        let (opened, intent) = match &mut self.opened {
+            Ok(opened) => (opened, admitted.intent()),
+            Err(error) => return Answer::Rejected(error.to_string()),
+        };
+        // This comes first, so that a request that is held back costs no new report either.
+        if can_wait(intent, &self.working) && !opened.line.budget.has_room(Share::Ordinary) {
+            let why =
+                "the calls that the broker still allows are kept for exits; try again in a minute";
+            // A duty that was not sent is tried again at once, and one that was rejected is not.
+            return if intent.terms.is_some() {
+                Answer::Unsent(why.into())
+            } else {
+                Answer::Rejected(why.into())
+            };
+        }
         Self::forget(&self.home, &self.name);
         self.has_just_sent = true;
-        match &mut self.opened {
-            Ok(opened) => opened.broker.send(admitted),
-            Err(error) => Answer::Rejected(error.to_string()),
+        opened.broker.send(admitted)
+    }
+}
+
+/// Whether it is something that an agent could ask for without end: an entry, a target or a new price.
+fn can_wait(intent: &Intent, working: &[Listing]) -> bool {
+    match intent.request {
+        _ if intent.terms.is_some() => true,
+        _ if intent.closing.is_some() => false,
+        Request::Place(order) => matches!(order.kind, OrderKind::Limit(_)),
+        Request::Amend { order, size, .. } => {
+            working.iter().any(|one| (one.id, one.size) == (order, size))
         }
+        Request::Cancel { .. } => false,
     }
 }
 

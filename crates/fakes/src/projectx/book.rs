@@ -31,7 +31,7 @@ pub(super) type Refusal = (u8, &'static str);
 pub struct Book {
     clock: Arc<dyn Clock>,
     /// Whose hours the bars keep.
-    pub calendar: Calendar,
+    pub(super) calendar: Calendar,
     /// Whether the account takes brackets.
     pub has_auto_oco: bool,
     /// How many more units can fill before the next trade at a new price.
@@ -85,9 +85,10 @@ pub(super) fn stamp(time: Time) -> String {
 }
 
 impl Book {
-    pub(super) fn new(clock: Arc<dyn Clock>) -> Self {
+    pub(super) fn new(calendar: Calendar, clock: Arc<dyn Clock>) -> Self {
         let market = |(symbol, root): (&str, &str)| {
-            let instrument = Catalog::default().get(symbol.parse().unwrap());
+            let instrument =
+                Instrument { calendar, ..Catalog::default().get(symbol.parse().unwrap()) };
             let day = instrument.front(clock.now()).month.unwrap().first_day();
             let (letter, year) = (&"FGHJKMNQUVXZ"[day.month() as usize - 1..][..1], day.year());
             let id = format!("CON.F.US.{root}.{letter}{}", year % 100);
@@ -102,7 +103,7 @@ impl Book {
         Self {
             markets: ROOTS.map(market).into(),
             clock,
-            calendar: Calendar::CmeEquity,
+            calendar,
             has_auto_oco: true,
             liquidity: u32::MAX,
             scrambles: false,

@@ -12,11 +12,11 @@ use std::{
 };
 
 use checkrein_brokers::{
-    Clock,
+    Clock, SystemClock,
     remote::{Connection, Secret},
 };
 use checkrein_kernel::BrokerKind;
-use checkrein_market::{Money, Price};
+use checkrein_market::{Calendar, Money, Price};
 use checkrein_store::Home;
 
 pub use self::{book::Book, mcp::Mcp};
@@ -43,7 +43,16 @@ impl ProjectX {
     pub const PRACTICE: i64 = 1002;
 
     pub fn new(clock: Arc<dyn Clock>) -> Self {
-        let gateway = Arc::new(Gateway(Mutex::new(Book::new(clock.clone()))));
+        Self::keeping(Calendar::CmeEquity, clock)
+    }
+
+    /// On this machine's clock, for a mandate that gives its instruments the calendar `24x7`.
+    pub fn around_the_clock() -> Self {
+        Self::keeping(Calendar::AlwaysOpen, Arc::new(SystemClock))
+    }
+
+    fn keeping(calendar: Calendar, clock: Arc<dyn Clock>) -> Self {
+        let gateway = Arc::new(Gateway(Mutex::new(Book::new(calendar, clock.clone()))));
         let spec = Spec::load("projectx.json", &["POST /api/Order/v2/query"]);
         Self { server: Server::start(gateway.clone(), clock, Vec::from_iter(spec)), gateway }
     }

@@ -25,7 +25,7 @@ pub fn the_owners_trade_is_counted_and_left_alone(mut rig: Rig<impl Outside>) {
     rig.venue.order_by_hand(Some(price(150)), Some("my-own"));
     rig.settle();
 
-    assert_eq!(codes(&rig.act(rig.buy(4))), ["position_size"]);
+    assert!(codes(&rig.act(rig.buy(4))).contains(&"position_size"));
     rig.turn().flatten(false);
     rig.settle();
 

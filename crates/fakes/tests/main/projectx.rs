@@ -158,23 +158,18 @@ fn a_read_outside_a_turn_backs_off_and_tries_again() {
 }
 
 #[test]
-fn entries_stop_before_the_budget_is_gone_and_exits_do_not() {
+fn an_agent_that_loops_leaves_room_for_exits() {
     let mut rig = rig();
-    let entry = rig.open(1);
+    rig.open(1);
+    rig.fail(PLACE, refusal(2), usize::MAX);
 
-    let moves = (0..60).map(|step| Action::Modify {
-        order: entry.target_leg(),
-        size: None,
-        price: Some(price(220 + step)),
-    });
-    let accepted = moves.take_while(|&action| rig.act(action).is_accepted()).count();
-    assert!(
-        matches!(answer(rig.act(rig.buy(2))), Answer::Unsent(why) if why.contains("kept for exits"))
-    );
+    let answers: Vec<_> = (0..60).map(|_| answer(rig.act(rig.buy(2))).to_string()).collect();
+    rig.venue.server.heal();
     rig.accepted(rig.close());
 
-    assert!(accepted < 60);
-    assert_eq!((rig.venue.held(), rig.venue.book().throttled()), (0, 0));
+    assert!(answers.iter().any(|answer| answer.contains("kept for exits")), "{answers:?}");
+    assert_eq!(rig.venue.held(), 0);
+    assert_eq!(rig.venue.book().throttled(), 0);
 }
 
 #[test]
