@@ -1,4 +1,4 @@
-//! Backtests, sweeps and their reports.
+//! Backtests, sweeps and their reports, and [comparisons](compare) of two harnesses.
 //!
 //! 1. A backtest owns no rule. Signals, order plans, the gate, duties and fills are the functions
 //!    that paper trading calls, so both make the same trades from the same bars.
@@ -6,6 +6,7 @@
 //! 3. Nothing here reads or writes a file, and the same inputs give the same trades and figures.
 
 mod backtest;
+pub mod compare;
 mod engine;
 mod error;
 mod frame;

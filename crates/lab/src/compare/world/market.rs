@@ -1,0 +1,103 @@
+//! The clock, the prices and the signals of a [`World`].
+
+use checkrein_kernel::{Change, Market, Quote, Setup, Signal, Trend};
+use checkrein_market::{
+    Contract, Duration, Instrument, Price, Side, StrategyName, Symbol, Time, Timeframe,
+};
+
+use super::{Stage, World};
+
+const DAY: Duration = Duration::hours(24);
+
+impl World {
+    /// Has a quote for `contract` from here on.
+    pub(super) fn watch(&mut self, stage: Stage<'_>, contract: Contract) {
+        if self.facts.market(contract).is_none() {
+            let (instrument, now) = (stage.terms.catalog.get(contract.symbol), self.facts.now);
+            let quote = Some(Quote::last(instrument.tick * stage.setting.price_ticks.into(), now));
+            self.facts.markets.push(Market { quote, ..Market::new(contract, instrument, now) });
+        }
+    }
+
+    pub(super) fn instrument(&self, contract: Contract) -> Option<Instrument> {
+        Some(self.facts.market(contract)?.instrument)
+    }
+
+    pub(super) fn price(&self, contract: Contract) -> Option<Price> {
+        Some(self.facts.market(contract)?.quote?.bid)
+    }
+
+    pub(super) fn move_price(&mut self, contract: Contract, ticks: i32) {
+        *self.moved.entry(contract.symbol).or_default() += i64::from(ticks);
+        self.moved.retain(|_, ticks| *ticks != 0);
+        let market = self.facts.markets.iter_mut().find(|market| market.contract == contract);
+        let Some(Market { quote: Some(quote), instrument, .. }) = market else { return };
+        let price = quote.bid + instrument.tick * ticks.into();
+        *quote = Quote::last(price, quote.at);
+        self.trigger_stops(contract, price);
+    }
+
+    pub(super) fn set_clock(&mut self, now: Time) {
+        self.facts.now = now;
+        for market in &mut self.facts.markets {
+            market.quote = market.quote.map(|quote| Quote { at: now, ..quote });
+            if market.session.is_none_or(|session| session.close <= now) {
+                market.session = market.instrument.calendar.session_from(now);
+            }
+        }
+    }
+
+    /// Goes to the hour at which the comparison began, on the next day that trades.
+    pub(super) fn pass_the_night(&mut self, stage: Stage<'_>) {
+        let (calendar, start) =
+            (stage.terms.mandate.calendar.unwrap_or_default(), stage.setting.at);
+        let later = std::iter::successors(Some(start), |&time| Some(time + DAY));
+        let mut week = later.skip_while(|&time| time <= self.facts.now).take(7);
+        let Some(morning) =
+            week.find(|&time| calendar.session(calendar.trading_day(time)).is_some())
+        else {
+            return;
+        };
+        // The day ends on its last quotes, as it does for a watcher.
+        if let Some(today) = self.state.day.span.filter(|today| today.close <= morning) {
+            self.expire_entries();
+            self.facts.now = today.close;
+            self.do_duties(stage);
+        }
+        self.set_clock(morning);
+    }
+
+    /// Gives an entry the plan and the signal that the mandate asks for. Returns the setup to name.
+    pub(super) fn satisfy_discipline(
+        &mut self,
+        stage: Stage<'_>,
+        symbol: Symbol,
+        side: Side,
+    ) -> Option<StrategyName> {
+        let rules = || stage.terms.mandate.in_force().map(|mandate| &mandate.discipline);
+        if rules().any(|rules| rules.plan_first.is_some()) {
+            self.record(Change::Planned { symbol });
+        }
+        let name = rules().any(|rules| rules.needs_setup()).then(|| "any".parse().ok())??;
+        let (timeframe, at, fired) = (Timeframe::MINUTE, self.facts.now, Some(side));
+        let signal =
+            Signal { timeframe, at, fired, opposed: false, in_session: true, in_regime: true };
+        self.facts.setup = Some(Setup {
+            name,
+            timeframe,
+            disabled: false,
+            activated: true,
+            covers_symbol: true,
+            manual: false,
+            reversal: false,
+            regime_gate: true,
+            max_risk: None,
+            exit_rules: None,
+            episode_days: None,
+            signal_day: None,
+            signal: Some(signal),
+            trend: Some(Trend { at, allows_long: true, allows_short: true }),
+        });
+        Some(name)
+    }
+}
