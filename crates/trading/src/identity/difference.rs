@@ -91,7 +91,8 @@ fn walk(key: &str, before: &Value, after: &Value, tell: &mut impl FnMut(&str, St
 fn walk_keys(key: &str, before: &Value, after: &Value, tell: &mut impl FnMut(&str, String)) {
     let tables = [before, after].into_iter().filter_map(Value::as_object);
     for name in tables.flat_map(|table| table.keys()).collect::<BTreeSet<_>>() {
-        let path = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+        let joint = if name.contains(['/', '.']) { '/' } else { '.' };
+        let path = if key.is_empty() { name.clone() } else { format!("{key}{joint}{name}") };
         let [before, after] = [before, after].map(|table| table.get(name).unwrap_or(&Value::Null));
         walk(&path, before, after, tell);
     }
