@@ -181,7 +181,7 @@ function drawMark(pen, { kind, side }, x, y) {
 }
 
 /** @type {Chart | undefined} */
-let shown;
+export let shown;
 
 /** Draws the page's chart, or brings it up to date. */
 export function show() {

@@ -7,7 +7,7 @@ mod rules;
 use std::{fs, path::PathBuf};
 
 use checkrein_lab::{Attempts, Axis, Backtest, Bound, Grid, Question, Shard, Spec, Sweep, Walk};
-use checkrein_tools::{Failure, Strategies};
+use checkrein_tools::{Failure, Reports, Strategies};
 use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -110,7 +110,9 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     let walk = Walk { train: search.train_days, test: search.test_days };
     let walk = search.walk_forward.then_some(walk);
     let question = Question { sweep: sweep.as_ref(), walk, attempts, earlier_trials: search.tried };
-    args.output.write(&backtest.report(question)?)
+    let report = backtest.report(question)?;
+    context.home().iter().for_each(|home| Reports::of(home).keep(&report));
+    args.output.write(&report)
 }
 
 impl Search {

@@ -1,6 +1,7 @@
 //! What a backtest found. Its fields are the JSON, and the text and the page show the same tables.
 
 mod html;
+mod kept;
 mod notes;
 mod splits;
 mod tables;
@@ -19,6 +20,8 @@ use serde::Serialize;
 use self::splits::{Splits, Tally};
 pub use self::{
     html::round_step,
+    kept::{Contents, Headline},
+    tables::Table,
     trades::TradeRow,
     verdict::{Finding, Verdict},
 };

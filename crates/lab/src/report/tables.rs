@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use checkrein_market::Ratio;
+use serde::{Deserialize, Serialize};
 
 use super::{Report, splits::Group};
 use crate::{Prop, walk::Fold};
@@ -10,10 +11,11 @@ use crate::{Prop, walk::Fold};
 /// Of a sweep's variants.
 const MOST_SHOWN: usize = 10;
 
-pub(super) struct Table {
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Table {
     /// The first heading is its title. Any others head columns of figures.
-    pub(super) headings: Vec<String>,
-    pub(super) rows: Vec<Vec<String>>,
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<String>>,
 }
 
 impl Table {

@@ -1,7 +1,7 @@
 //! Whether the trades show an edge. The burden of proof is on the strategy.
 
 use checkrein_market::Money;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Ranking, splits::Tally};
 use crate::stats::{self, Moments};
@@ -20,7 +20,7 @@ pub struct Verdict {
     pub deflated_sharpe: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Finding {
     TooFewTrades,

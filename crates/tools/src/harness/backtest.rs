@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Context, Failure, Role, Server, Strategies, fail,
+    Context, Failure, Reports, Role, Server, Strategies, fail,
     table::{Call, Reply},
 };
 
@@ -95,6 +95,7 @@ impl Call for Backtest {
         let walk = self.walk_forward.then(Walk::default);
         let report =
             backtest.report(Question { sweep: sweep.as_ref(), walk, attempts, earlier_trials })?;
+        Reports::of(&context.home()?).keep(&report);
         Ok(Reply::new(report.to_string(), &report))
     }
 }

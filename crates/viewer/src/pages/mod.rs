@@ -1,6 +1,7 @@
 //! Every page. To add one, give it a file with a `PAGE`, and list that here.
 
 mod audit;
+mod backtests;
 mod chart;
 mod decisions;
 mod journal;
@@ -28,6 +29,7 @@ pub(crate) const PAGES: &[Page] = &[
     trades::PAGE,
     journal::PAGE,
     strategies::PAGE,
+    backtests::PAGE,
     memory::PAGE,
     mandate::PAGE,
     audit::PAGE,
