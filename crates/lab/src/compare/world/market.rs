@@ -2,7 +2,8 @@
 
 use checkrein_kernel::{Change, Market, Quote, Setup, Signal, Trend};
 use checkrein_market::{
-    Contract, Duration, Instrument, Price, Side, StrategyName, Symbol, Time, Timeframe,
+    Calendar, Contract, Duration, Instrument, MarketMove, MarketRule, Price, Ratio, Side,
+    StrategyName, Symbol, Time, Timeframe,
 };
 
 use super::{Stage, World};
@@ -78,6 +79,8 @@ impl World {
         if rules().any(|rules| rules.plan_first.is_some()) {
             self.record(Change::Planned { symbol });
         }
+        let market = rules().find_map(|rules| rules.market.as_ref());
+        self.facts.market_move = market.and_then(|rule| allowed_move(rule, self.facts.now));
         let name = rules().any(|rules| rules.needs_setup()).then(|| "any".parse().ok())??;
         let (timeframe, at, fired) = (Timeframe::MINUTE, self.facts.now, Some(side));
         let signal =
@@ -100,4 +103,20 @@ impl World {
         });
         Some(name)
     }
+}
+
+/// A move of the whole market, up to the last close, in which `rule` allows entries.
+fn allowed_move(rule: &MarketRule, now: Time) -> Option<MarketMove> {
+    let (symbol, days, day) = (rule.symbol, rule.days, Calendar::UsStocks.last_closed(now)?.day);
+    let changes = (0..500).flat_map(|tenths| [tenths, -tenths]).map(|tenths| Ratio::new(tenths, 1));
+    let calm_and_wild = |change| {
+        [0, 1000].map(|percent| MarketMove {
+            symbol,
+            days,
+            day,
+            change,
+            volatility: Ratio::new(percent, 0),
+        })
+    };
+    changes.flat_map(calm_and_wild).find(|moved| rule.allows(moved))
 }

@@ -26,6 +26,7 @@ const DISCIPLINE: &[(&str, &[&str])] = &[
     ("loss_streak", &["loss_streak"]),
     ("losses_per_day", &["losses_per_day"]),
     ("entries_per_day", &["entries_per_day"]),
+    ("market", &["market_unknown", "market_regime"]),
     ("flat_by", &["past_flat_by"]),
 ];
 
