@@ -110,15 +110,14 @@ impl Planned {
         let instrument = market.map(|market| market.instrument);
         let is_shut = market.is_some_and(|market| !market.is_open(facts.now));
         let most = if is_shut { with_room_to_gap(most, mandate) } else { most };
-        let budget = strategy
-            .policy
-            .as_ref()
-            .and_then(|policy| budget(&policy.sizing, state, facts, mandate));
+        let sizing = strategy.policy.as_ref().map(|policy| &policy.sizing);
+        let budget =
+            sizing.and_then(|sizing| Some((sizing, budget(sizing, state, facts, mandate)?)));
         match (instrument, budget) {
-            (Some(instrument), Some(budget)) => {
+            (Some(instrument), Some((sizing, budget))) => {
                 let unit = self.plan.dollars(self.plan.stop_ticks) + instrument.fee_per_side * 2;
                 Size {
-                    units: budget.count(unit).clamp(0, most.into()) as u32,
+                    units: units_for(budget, unit, sizing).min(most),
                     by: SizedBy::Policy(budget),
                 }
             }
@@ -141,6 +140,12 @@ fn with_room_to_gap(most: u32, mandate: &Mandate) -> u32 {
 #[inline]
 fn is_on_trial(instrument: &Instrument, proven: bool) -> bool {
     instrument.kind == Kind::Future && !proven
+}
+
+/// How many units that each risk `unit` a budget buys. The first may overdraw it, up to the guard.
+fn units_for(budget: Money, unit: Money, sizing: &Sizing) -> u32 {
+    let allows_one = unit.to_f64() <= sizing.min_size_guard * budget.to_f64();
+    u32::try_from(budget.count(unit)).unwrap_or(u32::MAX).max(allows_one.into())
 }
 
 /// What a policy would risk on one trade, during a prop attempt.
@@ -179,5 +184,16 @@ impl fmt::Display for Size {
             SizedBy::Limits => f.write_str("the most that the account's limits allow"),
             SizedBy::Policy(budget) => write!(f, "the policy's budget is {budget}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_unit_may_overdraw_a_budget() {
+        let units = |unit| units_for(Money::new(100, 0), Money::new(unit, 0), &Sizing::default());
+        assert_eq!([33, 51, 100, 150, 151].map(units), [3, 1, 1, 1, 0]);
     }
 }
