@@ -59,6 +59,18 @@ impl Columns {
         [&self.open, &self.high, &self.low, &self.close]
     }
 
+    /// Whether each time is later than the one before.
+    pub fn is_rising(&self) -> bool {
+        // Sign bits are gathered, and not tested one by one, so that it vectorises.
+        let signs = |[before, time]: &[Time; 2]| {
+            let (before, time) = (before.millis(), time.millis());
+            let difference = before.wrapping_sub(time);
+            // Negative if `before < time`, even where the subtraction wraps.
+            difference ^ ((before ^ time) & (difference ^ before))
+        };
+        self.time.array_windows().map(signs).fold(-1, |all, sign| all & sign) < 0
+    }
+
     fn first_bad_price(&self) -> Option<usize> {
         let spoiled = self.prices().into_iter().filter(|column| !all_finite(column));
         spoiled.filter_map(|column| column.iter().position(|price| !price.is_finite())).min()
@@ -109,7 +121,9 @@ impl Bars {
             return Err(BarsError::Ragged);
         }
         let mut pairs = columns.time.array_windows().enumerate();
-        if let Some((before, &[_, time])) = pairs.find(|(_, [before, time])| before >= time) {
+        if !columns.is_rising()
+            && let Some((before, &[_, time])) = pairs.find(|(_, [before, time])| before >= time)
+        {
             return Err(BarsError::OutOfOrder { row: before + 1, time });
         }
         Ok(Self { timeframe, columns })

@@ -15,7 +15,7 @@ pub(super) fn oldest_first(draft: &mut Draft) {
 }
 
 pub(super) fn is_rising(draft: &Draft) -> bool {
-    draft.columns.time.is_sorted_by(|a, b| a < b)
+    draft.columns.is_rising()
 }
 
 /// Sorts rows and drops exact repeats. Two different bars at one time are an error.
