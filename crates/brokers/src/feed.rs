@@ -3,7 +3,11 @@
 use std::{fmt::Debug, path::PathBuf};
 
 use checkrein_kernel::Quote;
-use checkrein_market::{Bars, BarsError, Contract, Instrument, Symbol, Time, Timeframe};
+use checkrein_market::{
+    Bars, BarsError, ChainQuery, Contract, Date, Instrument, OptionQuote, Symbol, Time, Timeframe,
+};
+
+use crate::remote::Need;
 
 /// No call shows a bar that has not closed by `now`.
 pub trait Feed: Debug + Send + Sync {
@@ -22,6 +26,24 @@ pub trait Feed: Debug + Send + Sync {
         from: Time,
         now: Time,
     ) -> Result<Bars, FeedError>;
+
+    /// The options that can be traded and have a quote, in any order.
+    fn chain(&self, query: &ChainQuery, _: Need) -> Result<Vec<OptionQuote>, FeedError> {
+        Err(FeedError::NoChain(query.underlying))
+    }
+
+    /// The stock's split of the last few days, if it is known to have had one.
+    fn latest_split(&self, _: &Instrument) -> Option<Split> {
+        None
+    }
+}
+
+/// Each `old` shares became `new`, before the open of `day`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Split {
+    pub new: u32,
+    pub old: u32,
+    pub day: Date,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +54,12 @@ pub enum FeedError {
     Unreadable { path: PathBuf, cause: checkrein_formats::Error },
     #[error("the broker gave no bars of {contract}: {cause}")]
     Broker { contract: Contract, cause: crate::remote::CallError },
+    #[error(
+        "no feed has the options of {0}; a real home gets them with `checkrein account add NAME --broker alpaca`"
+    )]
+    NoChain(Symbol),
+    #[error("the broker gave no options of {underlying}: {cause}")]
+    Chain { underlying: Symbol, cause: crate::remote::CallError },
     #[error(transparent)]
     Bars(#[from] BarsError),
 }

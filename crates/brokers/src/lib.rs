@@ -12,7 +12,7 @@ mod tapes;
 
 pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report};
 pub use clock::{Clock, SimClock, SystemClock};
-pub use feed::{Feed, FeedError};
+pub use feed::{Feed, FeedError, Split};
 pub use mcp::{Connector, ConnectorError, ConnectorName, Pinned};
 pub use paper::Paper;
 pub use tapes::Tapes;

@@ -13,12 +13,13 @@ use std::{
 use checkrein_formats::{Fields, Tape, write_csv};
 use checkrein_kernel::Quote;
 use checkrein_market::{
-    Bars, Calendar, Catalog, Contract, Duration, Instrument, Price, Symbol, Time, Timeframe,
+    Bars, Calendar, Catalog, ChainQuery, Contract, Duration, Instrument, OptionQuote, Price,
+    Symbol, Time, Timeframe,
 };
 use checkrein_store::{Durability, FileError, Home, Realm};
 
 use crate::{
-    Clock, Feed, FeedError, SystemClock,
+    Clock, Feed, FeedError, Split, SystemClock,
     remote::{self, Live, Need},
 };
 
@@ -254,6 +255,18 @@ fn reach_back(calendar: Calendar, timeframe: Timeframe, count: usize, now: Time)
 }
 
 impl Feed for Tapes {
+    fn chain(&self, query: &ChainQuery, need: Need) -> Result<Vec<OptionQuote>, FeedError> {
+        let (underlying, stock) = (query.underlying, Catalog::default().get(query.underlying));
+        let broker = self.broker(&stock).ok_or(FeedError::NoChain(underlying))?;
+        let chain = broker.ask(|adapter| adapter.chain(query, need));
+        chain.map_err(|cause| FeedError::Chain { underlying, cause })
+    }
+
+    fn latest_split(&self, instrument: &Instrument) -> Option<Split> {
+        let broker = self.broker(instrument)?;
+        broker.ask(|adapter| adapter.latest_split(instrument.symbol, Need::glance())).ok()?
+    }
+
     fn fills_on(&self, symbol: Symbol) -> Option<Timeframe> {
         // A real account's orders fill at once, and a minute more or less moves none of its deadlines.
         let is_live = self.live.is_some() && self.broker(&Catalog::default().get(symbol)).is_some();

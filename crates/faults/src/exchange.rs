@@ -366,7 +366,7 @@ fn sibling(leg: OrderId) -> Option<OrderId> {
 pub(crate) fn leg_kinds(bracket: Bracket, side: Side, fill: Price) -> [Option<OrderKind>; 2] {
     let price = |level, sign: i64| match level {
         Level::Distance(distance) => fill + distance * sign,
-        Level::Price(price) => price,
+        Level::Price(price) | Level::Underlying(price) => price,
     };
     [
         bracket.stop.map(|level| OrderKind::Stop(price(level, -side.sign()))),

@@ -36,6 +36,10 @@ pub enum Action {
     Redeem {
         ticket: TicketId,
     },
+    /// Buys the option that a roll under way has sold another for.
+    Roll {
+        contract: Contract,
+    },
 }
 
 impl Action {
@@ -136,12 +140,21 @@ impl Bracket {
     /// Where the stop stands once an entry on `side` has filled at `fill`.
     #[inline]
     pub fn stop_from(&self, fill: Price, side: Side) -> Option<Price> {
-        self.stop.map(|level| level.from(fill, side.opposite()))
+        self.stop?.from(fill, side.opposite())
     }
 
     #[inline]
     pub fn target_from(&self, fill: Price, side: Side) -> Option<Price> {
-        self.target.map(|level| level.from(fill, side))
+        self.target?.from(fill, side)
+    }
+
+    /// The stop and the target, if either is a price of an option's underlying.
+    #[inline]
+    pub fn on_underlying(&self) -> Option<(Option<Price>, Option<Price>)> {
+        let price =
+            |level| if let Some(Level::Underlying(price)) = level { Some(price) } else { None };
+        let (stop, target) = (price(self.stop), price(self.target));
+        (stop.is_some() || target.is_some()).then_some((stop, target))
     }
 }
 
@@ -151,14 +164,17 @@ pub enum Level {
     /// This far from wherever the entry fills.
     Distance(Price),
     Price(Price),
+    /// A price of an option's underlying. The duties watch it, and no broker is sent it.
+    Underlying(Price),
 }
 
 impl Level {
     #[inline]
-    fn from(self, fill: Price, toward: Side) -> Price {
+    fn from(self, fill: Price, toward: Side) -> Option<Price> {
         match self {
-            Self::Distance(distance) => fill + distance * toward.sign(),
-            Self::Price(price) => price,
+            Self::Distance(distance) => Some(fill + distance * toward.sign()),
+            Self::Price(price) => Some(price),
+            Self::Underlying(_) => None,
         }
     }
 }
@@ -177,6 +193,8 @@ pub enum ExitReason {
     DailyLoss,
     PropRule,
     Expiry,
+    /// It was sold to buy another contract. A trade ends on this if that purchase fails.
+    Roll,
     /// No stop could be put at the broker.
     Unprotected,
     /// An exit overshot at the broker and opened this position.
@@ -210,6 +228,9 @@ impl fmt::Display for Bracket {
                 write!(f, ", {name} {distance} from the fill")
             }
             (name, Some(Level::Price(price))) => write!(f, ", {name} {price}"),
+            (name, Some(Level::Underlying(price))) => {
+                write!(f, ", {name} {price} on the underlying")
+            }
             (_, None) => Ok(()),
         })
     }
@@ -238,6 +259,7 @@ impl fmt::Display for Action {
             }
             Self::Reduce { contract, size } => write!(f, "reduce {contract} by {size}"),
             Self::Redeem { ticket } => write!(f, "send ticket {ticket}"),
+            Self::Roll { contract } => write!(f, "roll into {contract}"),
         }
     }
 }

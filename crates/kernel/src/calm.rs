@@ -41,7 +41,8 @@ impl Band {
 #[inline]
 pub fn calm(state: &State, facts: &Facts, mandate: &Mandate) -> Calm {
     let gate = Gate { state, facts, mandate };
-    let is_ours_alone = state.tickets.is_empty() && state.owners.is_empty();
+    let is_ours_alone =
+        state.tickets.is_empty() && state.owners.is_empty() && state.options.is_empty();
     let Some(day) = state.day.span.filter(|_| is_ours_alone) else {
         return Calm { until: facts.now, is_certain: false, loss: Money::ZERO, gain: None };
     };

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How long a broker may take to bring a bracket's legs to life after the entry has filled.
-const LEG_GRACE: Duration = Duration::seconds(5);
+pub(crate) const LEG_GRACE: Duration = Duration::seconds(5);
 
 /// The orders that would reduce `position`. Legs whose entry is still working are not yet among them.
 #[inline]

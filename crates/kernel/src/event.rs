@@ -6,8 +6,8 @@ use checkrein_market::{Contract, Date, Money, PointValue, Price, Session, Side, 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Attempt, Bracket, Closing, EntryTerms, OrderId, OrderKind, Ticket, TicketEnding, TicketId,
-    TimeInForce,
+    Attempt, Bracket, Closing, EntryTerms, OptionChange, OrderId, OrderKind, Ticket, TicketEnding,
+    TicketId, TimeInForce,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,6 +74,7 @@ pub enum Change {
         contract: Contract,
         closing: Closing,
     },
+    Option(Box<OptionChange>),
     Tripped(Trip),
     Ticketed(Box<Ticket>),
     Approved {

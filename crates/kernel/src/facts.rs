@@ -8,7 +8,7 @@ use checkrein_market::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{ExitRules, OrderKind, Progress, State};
+use crate::{ExitRules, OptionFacts, OrderKind, Progress, State};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +30,8 @@ pub struct Facts {
     pub setup: Option<Setup>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blackouts: Vec<Blackout>,
+    #[serde(skip_serializing_if = "OptionFacts::is_empty")]
+    pub options: OptionFacts,
     /// For a mandate with a `market` rule, what its symbol had done by the last close.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub market_move: Option<MarketMove>,
@@ -145,7 +147,8 @@ pub struct Market {
     /// Where orders fill only at a bar's open, as on paper, the length of a bar.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bar: Option<Duration>,
-    /// For a position with exit rules, what its bars have done since the entry.
+    /// For a position with exit rules, what its bars have done since the entry. An option whose
+    /// exits are on its underlying goes by the underlying's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
 }
@@ -184,6 +187,11 @@ impl Quote {
     #[inline]
     pub fn last(price: Price, at: Time) -> Self {
         Self { bid: price, ask: price, at }
+    }
+
+    #[inline]
+    pub fn mid(&self) -> Price {
+        (self.bid + self.ask).share(1, 2)
     }
 
     /// What an order on `side` would pay or get.

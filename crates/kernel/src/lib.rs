@@ -21,6 +21,7 @@ mod facts;
 mod hours;
 mod mandate;
 mod observe;
+mod option;
 mod order;
 mod plan;
 mod position;
@@ -38,7 +39,7 @@ pub use admit::{Admitted, CLOCK_TOLERANCE, INTENT_LIFE, Verdict, admit, largest_
 pub use apply::{CLOSE_PAUSE, apply};
 pub use calm::{Band, Calm, calm};
 pub use concern::{Concern, concerns};
-pub use duties::{Duty, duties, new_day};
+pub use duties::{Duty, duties, new_day, rolls_due};
 pub use event::{Answer, Change, Ending, Event, Fill, Intent, Listing, NewOrder, Request, Trip};
 pub use facts::{
     Blackout, BrokerFacts, BrokerPosition, Facts, ForeignOrder, Market, Quote, Setup, Signal,
@@ -48,7 +49,10 @@ pub use mandate::{
     Approval, BrokerKind, Discipline, Fills, LimitFill, Limits, LossStreak, Mandate, MandateError,
     MandateFile, Preset, RiskLimit, SizeLimit, Throttle, Tickets,
 };
-pub use observe::{OrderView, Owner, PositionView, PropView, View, observe};
+pub use observe::{OrderView, Owner, PositionView, PropView, UnderlyingView, View, observe};
+pub use option::{
+    OptionChange, OptionFacts, OptionTrade, Replacement, Roll, RollLeg, RollRules, Rolling,
+};
 pub use order::{Authority, EntryTerms, Expect, Order, OrderId, Pending};
 pub use plan::{Plan, Target};
 pub use position::{Closing, Lot, OwnersLot, Position, Trade};

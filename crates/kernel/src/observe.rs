@@ -1,6 +1,6 @@
 //! What an agent may see of an account.
 
-use checkrein_market::{Contract, Date, Money, Price, Side, StrategyName, Time};
+use checkrein_market::{Contract, Date, Money, Price, Side, StrategyName, Symbol, Time};
 use serde::Serialize;
 
 use crate::{
@@ -67,6 +67,19 @@ pub struct PositionView {
     pub stop: Option<Price>,
     pub setup: Option<StrategyName>,
     pub closing: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub underlying: Option<UnderlyingView>,
+}
+
+/// The prices of an option's underlying at which Checkrein acts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UnderlyingView {
+    pub symbol: Symbol,
+    pub stop: Option<Price>,
+    pub target: Option<Price>,
+    pub next_roll: Option<Price>,
+    pub rolls: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -164,6 +177,7 @@ fn positions(state: &State, facts: &Facts) -> Vec<PositionView> {
             stop: None,
             setup: None,
             closing: false,
+            underlying: None,
         })
     };
     let ours = state.positions.iter().filter_map(|position| {
@@ -173,7 +187,20 @@ fn positions(state: &State, facts: &Facts) -> Vec<PositionView> {
             .filter_map(|order| order.kind.price())
             .min_by_key(|&price| price * position.side().sign());
         let (setup, closing) = (position.trade.setup, position.closing.is_some());
-        Some(PositionView { stop, setup, closing, ..view(&position.lot, Owner::Checkrein)? })
+        let underlying = state.option_trade(position.lot.contract).map(|option| UnderlyingView {
+            symbol: option.underlying,
+            stop: option.stop,
+            target: option.target,
+            next_roll: option.next_rung(),
+            rolls: option.rolls.len(),
+        });
+        Some(PositionView {
+            stop,
+            setup,
+            closing,
+            underlying,
+            ..view(&position.lot, Owner::Checkrein)?
+        })
     });
     let owners = state.owners.iter().filter_map(|owners| {
         view(&owners.lot, if owners.long_term { Owner::LongTerm } else { Owner::Manual })

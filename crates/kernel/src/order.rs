@@ -188,4 +188,6 @@ pub enum Authority {
     Mandate,
     Arm,
     Ticket(TicketId),
+    /// That of the entry whose trade it continues.
+    Roll,
 }

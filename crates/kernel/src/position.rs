@@ -136,6 +136,7 @@ pub struct Closing {
 /// One round trip, from flat to flat, however many fills it took.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trade {
+    /// For a trade that has rolled, the latest.
     pub contract: Contract,
     pub point_value: PointValue,
     pub side: Side,
@@ -146,8 +147,10 @@ pub struct Trade {
     /// Units entered in all.
     pub size: u32,
     pub entry_value: Money,
+    /// All sales, less what rolls spent on their new contracts.
     pub exit_value: Money,
-    /// The loss at the first stops, before costs. Zero if there were none.
+    /// The loss at the first stops, before costs. Zero if there were none, and the premium if they
+    /// are on an underlying.
     pub planned_risk: Money,
     pub gross: Money,
     pub fees: Money,

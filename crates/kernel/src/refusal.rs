@@ -117,6 +117,9 @@ refusals! {
     "stop_required": StopRequired
         => "without a stop this entry could lose without limit",
         "Add a stopLossBracket.";
+    "no_underlying": NoUnderlying
+        => "only an option's exits can be on an underlying, and then both must be",
+        "Give both brackets as `underlying`, or neither.";
     "stop_misplaced": StopMisplaced { stop: Price, price: Price }
         => "the stop at {stop} is not on the losing side of {price}",
         "Put it beyond that price, or use `close_position` to leave now.";
@@ -292,6 +295,9 @@ refusals! {
     "position_unconfirmed": PositionUnconfirmed { contract: Contract }
         => "the broker does not show the position in {contract} that this would reduce",
         "Try again shortly. If it lasts, the owner settles it with `checkrein resolve`.";
+    "no_roll": NoRoll { contract: Contract }
+        => "no roll can buy {contract} for a credit now",
+        "Nothing: Checkrein rolls by itself when the strategy's terms are met.";
     "exit_too_large": ExitTooLarge { size: u32, available: u32 }
         => "the exit is for {size}, and only {available} are not covered by other exits",
         "Reduce the size or change the working order. To reverse, close first.";

@@ -5,7 +5,10 @@ use std::collections::VecDeque;
 use checkrein_market::{Contract, Duration, Money, Session, Symbol, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Lot, Order, OrderId, OwnersLot, Position, Proposal, Ticket, TicketId, Trip};
+use crate::{
+    Attempt, Lot, OptionTrade, Order, OrderId, OwnersLot, Position, Proposal, Ticket, TicketId,
+    Trip,
+};
 
 pub(crate) const RATE_WINDOW: Duration = Duration::minutes(1);
 pub(crate) const NOTIONAL_WINDOW: Duration = Duration::hours(24);
@@ -18,6 +21,8 @@ pub struct State {
     pub orders: Vec<Order>,
     pub positions: Vec<Position>,
     pub owners: Vec<OwnersLot>,
+    /// One for each option that is held or ordered with exits on its underlying.
+    pub options: Vec<OptionTrade>,
     pub tickets: Vec<Ticket>,
     pub armed_until: Option<Time>,
     pub attempt: Option<Attempt>,
@@ -124,17 +129,21 @@ impl State {
         ours + self.owners.iter().map(|owners| size(&owners.lot)).sum::<i64>()
     }
 
-    /// Every contract that is held, ordered or ticketed, with repeats.
+    /// Every contract that is held, ordered, ticketed or followed by an option, with repeats.
     pub fn contracts(&self) -> impl Iterator<Item = Contract> {
         let ordered = self.orders.iter().map(|order| order.contract);
         let ticketed = self.tickets.iter().map(|ticket| ticket.proposal.contract);
-        self.lots().map(|lot| lot.contract).chain(ordered).chain(ticketed)
+        let followed = self.options.iter().flat_map(|option| {
+            let rolled = option.rolling.iter().map(|rolling| rolling.roll.to);
+            rolled.chain([option.underlying.into()])
+        });
+        self.lots().map(|lot| lot.contract).chain(ordered).chain(ticketed).chain(followed)
     }
 
     /// Whether a price move could change anything.
     #[inline]
     pub fn has_exposure(&self) -> bool {
-        !self.orders.is_empty() || self.trading_lots().next().is_some()
+        !self.orders.is_empty() || self.trading_lots().next().is_some() || !self.options.is_empty()
     }
 
     /// Whether `id` has been given out or heard of.

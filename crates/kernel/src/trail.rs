@@ -76,10 +76,23 @@ impl ExitRules {
         progress: Progress,
         tick: Price,
     ) -> Option<Price> {
+        let (entry, one_r) = (position.lot.average_price(), position.stop_distance?);
+        self.stop_from(position.side(), entry, one_r, progress.best, tick)
+    }
+
+    /// The same, for a trade on `side` that began at `entry` and has been as far as `best`.
+    #[inline]
+    pub(crate) fn stop_from(
+        &self,
+        side: Side,
+        entry: Price,
+        one_r: Price,
+        best: Price,
+        tick: Price,
+    ) -> Option<Price> {
         // Prices are flipped for a short, so that higher is always better.
-        let sign = position.side().sign();
-        let (entry, best) = (position.lot.average_price() * sign, progress.best * sign);
-        let one_r = position.stop_distance?;
+        let sign = side.sign();
+        let (entry, best) = (entry * sign, best * sign);
         let has_gained = |r: Ratio| best - entry >= one_r.times(r);
         let trail = self.trail.filter(|trail| has_gained(trail.activate));
         let trailed = trail.map(|trail| best - one_r.times(trail.giveback));

@@ -1,13 +1,41 @@
 //! The terms that an OCC option symbol spells.
 
-use jiff::civil::Date;
+use std::fmt;
 
-use crate::{Price, Symbol};
+use jiff::civil::{Date, Weekday};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+use crate::{Calendar, Instrument, Kind, Price, Side, Symbol};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Right {
     Call,
     Put,
+}
+
+impl Right {
+    /// What to buy for a signal on `side`.
+    pub fn for_side(side: Side) -> Self {
+        match side {
+            Side::Buy => Self::Call,
+            Side::Sell => Self::Put,
+        }
+    }
+
+    /// The side of the underlying that its buyer is on.
+    pub fn side(self) -> Side {
+        match self {
+            Self::Call => Side::Buy,
+            Self::Put => Side::Sell,
+        }
+    }
+}
+
+impl fmt::Display for Right {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,5 +66,33 @@ impl OptionTerms {
             },
             strike: Price::new(thousandths.parse().ok()?, 3),
         })
+    }
+
+    /// Whether it expires on the third Friday, or the day before when that is a holiday.
+    pub fn is_monthly(&self) -> bool {
+        self.expiry.nth_weekday_of_month(3, Weekday::Friday).is_ok_and(|friday| {
+            let is_holiday = Calendar::UsStocks.session(friday).is_none();
+            self.expiry.day() == friday.day() - i8::from(is_holiday)
+        })
+    }
+}
+
+impl Instrument {
+    #[inline]
+    pub fn option_terms(&self) -> Option<OptionTerms> {
+        if self.kind == Kind::Option { OptionTerms::of(self.symbol) } else { None }
+    }
+
+    /// What a trade in it is a view on: an option's underlying, or else itself.
+    #[inline]
+    pub fn subject(&self) -> Symbol {
+        self.option_terms().map_or(self.symbol, |terms| terms.root)
+    }
+
+    /// The side of its [`subject`](Self::subject) that an entry on `side` takes. Options are only
+    /// ever bought.
+    #[inline]
+    pub fn direction(&self, side: Side) -> Side {
+        self.option_terms().map_or(side, |terms| terms.right.side())
     }
 }

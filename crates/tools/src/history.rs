@@ -6,8 +6,10 @@ use std::{
     ops::{ControlFlow, Range},
 };
 
-use checkrein_kernel::{Answer, Change, Fill, Mandate, NewOrder, OrderId, Request, Trade};
-use checkrein_market::{Duration, Money, StrategyName, Time};
+use checkrein_kernel::{
+    Answer, Change, Fill, Mandate, NewOrder, OptionTrade, OrderId, Request, Trade,
+};
+use checkrein_market::{Duration, Kind, Money, StrategyName, Time};
 use checkrein_store::{Home, LogError};
 use checkrein_trading::{Attributed, Books, Decision, Entry, Ledger, Record, Ruling};
 use serde::Serialize;
@@ -20,6 +22,8 @@ pub struct History {
     pub orders: BTreeMap<OrderId, Placed>,
     /// The agent's words for each entry.
     pub rationales: BTreeMap<OrderId, String>,
+    /// By the entry that began each.
+    options: BTreeMap<OrderId, OptionTrade>,
     /// As they stand at the end of the ledger.
     pub books: Books,
 }
@@ -54,6 +58,11 @@ impl History {
         Ok(history)
     }
 
+    /// The underlying, exits and rolls of `trade`, if it is in options with exits on that.
+    pub fn option_of(&self, trade: &Trade) -> Option<&OptionTrade> {
+        self.options.get(&trade.order?)
+    }
+
     fn take(&mut self, record: &Record, period: &Range<Time>) {
         let trades = &mut self.trades;
         self.books.fold(record, &mut |closed| {
@@ -61,6 +70,8 @@ impl History {
                 closed.trade.exit.filter(|(at, _)| period.contains(at)).map(|_| closed.clone()),
             );
         });
+        let options = self.books.state.options.iter();
+        self.options.extend(options.map(|option| (option.entry, option.clone())));
         match &record.event {
             Entry::Decision(decision) => self.take_decision(record.at, decision, period),
             Entry::Change(change) => self.take_change(change, period),
@@ -148,7 +159,9 @@ impl History {
 fn flat_before(ledger: &Ledger, mandate: &Mandate, time: Time) -> Result<(Time, u64), LogError> {
     let is_flat = |decision: &Decision| {
         let positions = decision.facts.broker.positions.as_ref();
-        positions.is_some_and(|rows| {
+        // Halfway through a roll nothing is held, and yet the trade goes on.
+        let may_roll = decision.facts.markets.iter().any(|it| it.instrument.kind == Kind::Option);
+        positions.filter(|_| !may_roll).is_some_and(|rows| {
             rows.iter().all(|row| {
                 row.size == Some(mandate.holdings.get(&row.contract).copied().unwrap_or(0))
             })

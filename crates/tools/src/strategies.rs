@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use checkrein_kernel::{Setup, Signal, Trend};
+use checkrein_kernel::{RollRules, Setup, Signal, Trend};
 use checkrein_market::{Instrument, StrategyName, Symbol, Timeframe, closest};
 use checkrein_signals::{Library, Scan, Strategy};
 use checkrein_store::{Digest, Disk, Durability, FileError};
@@ -154,6 +154,11 @@ impl Strategies {
 
 /// Whatever cannot be read is simply absent, and the gate refuses for the lack of it.
 impl Setups for Strategies {
+    fn rolls(&self, name: StrategyName) -> Option<RollRules> {
+        let library = Self { desk: self.last_desk(), ..self.clone() }.library().ok()?;
+        checkrein_setups::rolls(library.get(name.as_str())?.ok()?)
+    }
+
     fn setup(
         &self,
         name: StrategyName,

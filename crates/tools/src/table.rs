@@ -26,6 +26,7 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<harness::StrategiesRecent>(),
     Tool::of::<harness::Screen>(),
     Tool::of::<harness::OrderPlan>(),
+    Tool::of::<harness::OptionsChain>(),
     Tool::of::<harness::MarketSnapshot>(),
     Tool::of::<harness::MtfRead>(),
     Tool::of::<harness::BlackoutsList>(),

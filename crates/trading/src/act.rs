@@ -1,8 +1,8 @@
 //! From an action to the broker and back: admit, write the intent, check the halt, send.
 
 use checkrein_kernel::{
-    Action, Admitted, Answer, Change, Duty, Intent, OrderId, Refusal, Request, Source, TicketId,
-    Verdict, admit, duties,
+    Action, Admitted, Answer, Change, Duty, Intent, OptionChange, OptionTrade, OrderId, Refusal,
+    Request, Source, TicketId, Verdict, admit, duties,
 };
 use checkrein_market::{Duration, Time};
 
@@ -163,7 +163,12 @@ impl Turn<'_> {
         };
         self.push(Entry::Decision(Box::new(decision)));
         match verdict {
-            Verdict::Admitted(admitted) => self.send(admitted),
+            Verdict::Admitted(admitted) => {
+                if let Some(option) = OptionTrade::begun_by(admitted.intent(), &self.facts) {
+                    self.push(Entry::Change(OptionChange::Began(option).into()));
+                }
+                self.send(admitted)
+            }
             Verdict::NeedsApproval(ticket) if self.commit().is_ok() => {
                 Outcome::Ticket { ticket: ticket.id, repeat: false }
             }

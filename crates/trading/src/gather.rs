@@ -37,10 +37,16 @@ impl Turn<'_> {
         if self.facts.halted != self.books().halted {
             self.push(if self.facts.halted { Entry::Halted } else { Entry::Resumed });
         }
+        self.settle_splits();
         self.facts.markets.clear();
+        self.facts.options = Default::default();
         self.read_markets();
+        self.find_replacements();
         let state = self.state();
-        if state.entries().next().is_some() || state.tickets.iter().any(|ticket| ticket.approved) {
+        if state.entries().next().is_some()
+            || !state.options.is_empty()
+            || state.tickets.iter().any(|ticket| ticket.approved)
+        {
             self.read_blackouts();
         }
     }
@@ -127,14 +133,18 @@ impl Turn<'_> {
 
     fn progress(&self, position: &Position, instrument: &Instrument) -> Option<Progress> {
         let timeframe = Some(position.exit_rules.filter(ExitRules::read_bars)?.timeframe);
+        let option = self.state().option_trade(position.lot.contract);
+        let (instrument, side) = option.map_or((*instrument, position.side()), |option| {
+            (self.catalog().get(option.underlying), option.side)
+        });
         let bars = self
             .wiring
             .feed
-            .bars(instrument, timeframe, position.trade.opened_at, self.facts.now)
+            .bars(&instrument, timeframe, position.trade.opened_at, self.facts.now)
             .ok()?;
         bars.iter().try_fold(None, |so_far, bar| {
             let (high, low) = (Price::from_f64(bar.high)?, Price::from_f64(bar.low)?);
-            Some(Some(Progress::with_bar(so_far, position.side(), high, low)))
+            Some(Some(Progress::with_bar(so_far, side, high, low)))
         })?
     }
 
@@ -150,17 +160,21 @@ impl Turn<'_> {
     /// Adds the facts that only this action needs. Returns the regime to attribute it to.
     pub fn prepare(&mut self, action: &Action) -> Option<String> {
         (self.facts.setup, self.facts.market_move) = (None, None);
-        let (contract, setup) = match *action {
-            Action::Place(Proposal { contract, setup, .. }) => (contract, setup),
-            Action::Redeem { ticket } => {
-                self.state().ticket(ticket).map(|t| (t.proposal.contract, t.proposal.setup))?
-            }
+        let of = |proposal: Proposal| (proposal.contract, proposal.setup, Some(proposal));
+        let (contract, setup, proposal) = match *action {
+            Action::Place(proposal) => of(proposal),
+            Action::Redeem { ticket } => of(self.state().ticket(ticket)?.proposal),
             Action::Modify { order, .. } => {
-                self.state().order(order).and_then(|o| Some((o.contract, o.terms?.setup)))?
+                self.state().order(order).and_then(|o| Some((o.contract, o.terms?.setup, None)))?
             }
-            Action::Cancel { .. } | Action::Close { .. } | Action::Reduce { .. } => return None,
+            Action::Cancel { .. }
+            | Action::Close { .. }
+            | Action::Reduce { .. }
+            | Action::Roll { .. } => return None,
         };
         let instrument = self.watch(contract)?.instrument;
+        proposal.iter().for_each(|proposal| self.prepare_option(proposal, &instrument));
+        let instrument = self.catalog().get(instrument.subject());
         self.read_blackouts();
         // No exit waits for bars that it does not need.
         if !matches!(action, Action::Place(proposal) if self.state().is_exit(proposal)) {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, path::Path, sync::Arc};
 
 use checkrein_brokers::{Broker, Clock, Feed, Paper, remote::Remote};
-use checkrein_kernel::{BrokerKind, Mandate, MandateFile, Setup};
+use checkrein_kernel::{BrokerKind, Mandate, MandateFile, RollRules, Setup};
 use checkrein_market::{Instrument, StrategyName};
 use checkrein_store::{Digest, Durability, FileError, Home, Realm};
 
@@ -14,6 +14,11 @@ pub trait Setups: fmt::Debug + Send + Sync {
     /// The strategy with its latest recorded scan, and the regime of that scan.
     fn setup(&self, name: StrategyName, instrument: &Instrument)
     -> Option<(Setup, Option<String>)>;
+
+    /// When the strategy rolls its options, if it does.
+    fn rolls(&self, _: StrategyName) -> Option<RollRules> {
+        None
+    }
 
     /// The hash of each strategy that the owner has accepted for real money.
     fn accepted(&self) -> BTreeMap<StrategyName, Digest> {

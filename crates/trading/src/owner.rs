@@ -1,8 +1,8 @@
 //! What only the owner may do. The caller has made sure that it is the owner who asks.
 
 use checkrein_kernel::{
-    Action, Attempt, Change, Ending, ExitReason, Fill, OrderId, Source, Standing, TicketEnding,
-    TicketId,
+    Action, Attempt, Change, Ending, ExitReason, Fill, OptionChange, OrderId, Source, Standing,
+    TicketEnding, TicketId,
 };
 use checkrein_market::{Contract, Date, Duration, Kind, Money, Price, Side, Symbol, Time};
 use checkrein_store::{Home, SetAside};
@@ -108,7 +108,10 @@ impl Turn<'_> {
             .tickets
             .iter()
             .map(|t| Change::TicketEnded { ticket: t.id, how: TicketEnding::Withdrawn });
-        for change in adoptions.chain(tickets).collect::<Vec<_>>() {
+        // A roll would otherwise buy back what is about to be sold.
+        let rolling = state.options.iter().filter(|option| option.rolling.is_some());
+        let rolls = rolling.map(|option| OptionChange::RollEnded { entry: option.entry }.into());
+        for change in adoptions.chain(tickets).chain(rolls).collect::<Vec<_>>() {
             self.push(Entry::Change(change));
         }
         if manual {

@@ -27,6 +27,7 @@ pub(crate) struct Account {
     pub(crate) broker: Box<dyn Broker>,
     kind: Option<BrokerKind>,
     pub(crate) backoff: Backoff,
+    pub(crate) searches: crate::options::Searches,
     pub(crate) unrecorded: Unrecorded,
     /// What this process has alerted on, for when the ledger cannot remember it.
     alerted: Vec<Concern>,
@@ -40,8 +41,16 @@ impl Account {
         broker: Box<dyn Broker>,
     ) -> Self {
         let unrecorded = Unrecorded::new(home.disk().clone(), home.account(name));
-        let (backoff, alerted) = Default::default();
-        Self { ledger: Ledger::of(home, name).0, broker, kind, backoff, unrecorded, alerted }
+        let (backoff, searches, alerted) = Default::default();
+        Self {
+            ledger: Ledger::of(home, name).0,
+            broker,
+            kind,
+            backoff,
+            searches,
+            unrecorded,
+            alerted,
+        }
     }
 
     pub(crate) fn serves(&self, kind: BrokerKind) -> bool {

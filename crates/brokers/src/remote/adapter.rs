@@ -3,11 +3,13 @@
 use std::{fmt::Debug, ops::Range, sync::Arc};
 
 use checkrein_kernel::{BrokerKind, Quote};
-use checkrein_market::{Bar, Contract, Instrument, Money, Time, Timeframe};
+use checkrein_market::{
+    Bar, ChainQuery, Contract, Instrument, Money, OptionQuote, Symbol, Time, Timeframe,
+};
 use checkrein_store::Home;
 
 use super::{CallError, Connection, Line, Need, Rate, Sink, Tags, budget::Budget};
-use crate::{Broker, Clock, mcp::Mcp, projectx::ProjectX};
+use crate::{Broker, Clock, Split, mcp::Mcp, projectx::ProjectX};
 
 /// One login at one broker. Building it makes no call.
 pub trait Adapter: Debug + Send + Sync {
@@ -42,6 +44,16 @@ pub trait Adapter: Debug + Send + Sync {
         span: Range<Time>,
         need: Need,
     ) -> Result<Vec<Bar>, CallError>;
+
+    /// The options that can be traded and have a quote, in any order.
+    fn chain(&self, _: &ChainQuery, _: Need) -> Result<Vec<OptionQuote>, CallError> {
+        Err(CallError::NotSent("it has no option chains".into()))
+    }
+
+    /// The stock's split of the last few days, if it had one.
+    fn latest_split(&self, _: Symbol, _: Need) -> Result<Option<Split>, CallError> {
+        Ok(None)
+    }
 
     /// The sockets that the watcher keeps open, once for each login.
     fn streams(self: Arc<Self>) -> Vec<Box<dyn Stream>> {

@@ -128,7 +128,10 @@ impl Source<'_> {
         Ok(bars)
     }
 
-    fn ask<T>(&self, call: impl Fn(&dyn Adapter) -> Result<T, CallError>) -> Result<T, CallError> {
+    pub(crate) fn ask<T>(
+        &self,
+        call: impl Fn(&dyn Adapter) -> Result<T, CallError>,
+    ) -> Result<T, CallError> {
         let none = Err(CallError::NotSent("no broker has these prices".into()));
         self.adapters.iter().fold(none, |answer, adapter| answer.or_else(|_| call(&**adapter)))
     }

@@ -77,6 +77,13 @@ fn describe(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
             format!("{at}, {} from the entry", (at - price).abs())
         })
     };
+    let (stop, target) = match proposal.bracket.on_underlying() {
+        Some((stop, target)) => (watched(stop, "NONE"), watched(target, "none")),
+        None => (
+            level(proposal.bracket.stop_from(price, proposal.side), "NONE"),
+            level(proposal.bracket.target_from(price, proposal.side), "none"),
+        ),
+    };
     let rationale = turn.books().ticket(ticket.id).map_or("", |note| &note.rationale);
     let now = show::optional(
         ", now ",
@@ -96,8 +103,8 @@ fn describe(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
             proposal.contract,
             proposal.kind
         ),
-        format!("  Stop     {}", level(proposal.bracket.stop_from(price, proposal.side), "NONE")),
-        format!("  Target   {}", level(proposal.bracket.target_from(price, proposal.side), "none")),
+        format!("  Stop     {stop}"),
+        format!("  Target   {target}"),
         format!(
             "  Risk     {} with fees, slippage and gaps; {} of the daily limit is left",
             ticket.risk, view.daily_loss_left
@@ -109,6 +116,7 @@ fn describe(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
         format!("  Setup    {}", setup(turn, ticket, setups)),
         format!("  Expires  {}", ticket.expires),
     ];
+    lines.extend(rolls(ticket, setups));
     lines.extend(
         ticket
             .for_open
@@ -121,18 +129,37 @@ fn describe(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
     lines.join("\n")
 }
 
+fn watched(level: Option<checkrein_market::Price>, none: &str) -> String {
+    level.map_or(none.into(), |at| {
+        format!("{at} on the underlying, only while Checkrein is running")
+    })
+}
+
+/// Approving the entry approves these too.
+fn rolls(ticket: &Ticket, setups: &dyn Setups) -> Option<String> {
+    ticket.proposal.bracket.on_underlying()?.0?;
+    let rules = setups.rolls(ticket.proposal.setup?)?;
+    let gains: Vec<_> = rules.at.iter().map(|gain| format!("{gain}R")).collect();
+    Some(format!(
+        "  Rolls    at gains of {}, for a credit only, without asking again",
+        gains.join(", ")
+    ))
+}
+
 /// What our own recorded scan says about the strategy that the agent named.
 fn setup(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
     let Some(name) = ticket.proposal.setup else { return "none named".into() };
     let instrument = turn.catalog().get(ticket.proposal.contract.symbol);
-    let Some((setup, regime)) = setups.setup(name, &instrument) else {
+    let side = instrument.direction(ticket.proposal.side);
+    let Some((setup, regime)) = setups.setup(name, &turn.catalog().get(instrument.subject()))
+    else {
         return format!("{name}, which is NOT a known strategy");
     };
     match setup.signal {
-        Some(signal) if signal.fired == Some(ticket.proposal.side) => {
+        Some(signal) if signal.fired == Some(side) => {
             format!(
                 "{name} fired {} on the bar that closed at {}{}",
-                ticket.proposal.side.direction(),
+                side.direction(),
                 signal.at,
                 show::optional(", regime ", regime)
             )

@@ -29,8 +29,9 @@ impl Gate<'_> {
             id: TicketId(self.state.tickets_made + 1),
             proposal: *proposal,
             quote: passed.quote,
-            tolerance: passed
-                .quote
+            tolerance: self
+                .underlying_of_capped(proposal)
+                .unwrap_or(passed.quote)
                 .abs()
                 .percent(tolerances.min().unwrap_or_default())
                 .floor_to(passed.market.instrument.tick),

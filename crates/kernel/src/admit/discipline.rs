@@ -95,7 +95,7 @@ fn check_signal(entry: &Entry<'_>, setup: &Setup) -> Result<(), Refusal> {
     if entry.mandate.discipline.fresh_signal.is_none() {
         return Ok(());
     }
-    let (signal, side) = (entry.signal(setup)?, entry.proposal.side);
+    let (signal, side) = (entry.signal(setup)?, entry.instrument.direction(entry.proposal.side));
     let fired = if setup.manual { signal.in_session } else { signal.fired == Some(side) };
     require(fired, || Refusal::NotFired { strategy: setup.name, side })?;
     require(setup.reversal || !signal.opposed, || Refusal::OpposingSignal)
@@ -111,7 +111,7 @@ fn check_trend(entry: &Entry<'_>, setup: &Setup) -> Result<(), Refusal> {
         .trend
         .filter(|trend| entry.is_fresh(setup, trend.at, limit))
         .ok_or(Refusal::NoTrendRead)?;
-    let side = entry.proposal.side;
+    let side = entry.instrument.direction(entry.proposal.side);
     let allowed = if side == Side::Buy { trend.allows_long } else { trend.allows_short };
     require(allowed, || Refusal::AgainstTrend { side })
 }
@@ -127,7 +127,7 @@ fn check_regime(entry: &Entry<'_>, setup: &Setup) -> Result<(), Refusal> {
 #[inline]
 fn check_plan(entry: &Entry<'_>) -> Result<(), Refusal> {
     let Some(within) = entry.mandate.discipline.plan_first else { return Ok(()) };
-    let symbol = entry.instrument.symbol;
+    let symbol = entry.instrument.subject();
     let mut plans = entry.state.day.plans.iter().filter(|(planned, _)| *planned == symbol);
     require(plans.any(|&(_, at)| entry.facts.now - at <= within), || Refusal::PlanRequired {
         symbol,

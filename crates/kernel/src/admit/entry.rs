@@ -83,7 +83,7 @@ fn price(mandate: &Mandate, market: &Market, proposal: &Proposal) -> Option<Pric
 
 impl<'a> Gate<'a> {
     #[inline]
-    fn entry(
+    pub(super) fn entry(
         self,
         proposal: &'a Proposal,
         market: &'a Market,
@@ -150,7 +150,9 @@ impl<'a> Gate<'a> {
         let Proposal { contract, side, size, kind, bracket, time_in_force, setup } = *proposal;
         let (id, reference) =
             (OrderId::entry_of(self.state.next_block), kind.price().unwrap_or(passed.quote));
-        let order = NewOrder { id, contract, side, size, kind, bracket, time_in_force, reference };
+        let legs = if bracket.on_underlying().is_some() { Default::default() } else { bracket };
+        let order =
+            NewOrder { id, contract, side, size, kind, bracket: legs, time_in_force, reference };
         let strategy = self.facts.setup.as_ref().filter(|strategy| Some(strategy.name) == setup);
         let terms = EntryTerms {
             bracket,
@@ -204,9 +206,9 @@ impl<'a> Gate<'a> {
 
     /// When the day, the session or the authority that an entry was judged in ends.
     #[inline]
-    fn last_moment(self, market: &Market, authority: Authority) -> Time {
+    pub(super) fn last_moment(self, market: &Market, authority: Authority) -> Time {
         let authority_ends = match authority {
-            Authority::Mandate => None,
+            Authority::Mandate | Authority::Roll => None,
             Authority::Arm => self.state.armed_until,
             Authority::Ticket(id) => self.state.ticket(id).map(|ticket| ticket.expires),
         };
@@ -238,6 +240,6 @@ pub fn largest_size(state: &State, facts: &Facts, mandate: &Mandate, proposal: &
 
 /// The price in a level, whether it is a distance or absolute.
 pub(super) fn amount(level: Level) -> Price {
-    let (Level::Distance(price) | Level::Price(price)) = level;
+    let (Level::Distance(price) | Level::Price(price) | Level::Underlying(price)) = level;
     price
 }

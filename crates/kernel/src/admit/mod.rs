@@ -6,6 +6,7 @@ mod discipline;
 mod entry;
 mod exit;
 mod limits;
+mod option;
 mod prop;
 mod sight;
 mod terms;
@@ -70,6 +71,7 @@ pub fn admit(state: &State, facts: &Facts, mandate: &Mandate, action: &Action) -
         Action::Close { contract, keep, reason } => gate.close(contract, keep, reason),
         Action::Reduce { contract, size } => gate.reduce(contract, size),
         Action::Redeem { ticket } => return gate.redeem(ticket),
+        Action::Roll { contract } => return gate.roll(contract),
     };
     decided.map_or_else(Verdict::from, |intent| gate.pass(intent, Time::MAX))
 }

@@ -32,6 +32,9 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
         refusals.check(check_band(entry, priced));
         refusals.check(check_crossing(entry, priced));
     }
+    if proposal.bracket.on_underlying().is_some() {
+        refusals.check(super::option::check_underlying(entry));
+    }
     refusals.check(check_sign(entry));
     refusals.check(check_holder(entry));
 }
@@ -86,10 +89,9 @@ fn check_band(entry: &Entry<'_>, &Priced { quote, .. }: &Priced) -> Result<(), R
     else {
         return Ok(());
     };
-    require((price - quote).abs() <= quote.abs().percent(band), || Refusal::PriceBand {
-        price,
-        quote,
-        band,
+    let beyond = (price - quote).abs() - quote.abs().percent(band);
+    require(beyond <= Price::ZERO || beyond <= super::option::band_room(entry), || {
+        Refusal::PriceBand { price, quote, band }
     })
 }
 

@@ -1,10 +1,10 @@
 //! Turns fills into positions, profit and closed trades. Nothing else moves money.
 
-use checkrein_market::{Contract, Money, Price, Side};
+use checkrein_market::{Contract, Money, Price, Side, Time};
 
 use crate::{
-    Closing, EntryTerms, ExitReason, Fill, Lot, OrderId, OwnersLot, Position, State, Trade,
-    state::NOTIONAL_WINDOW,
+    Authority, Closing, EntryTerms, ExitReason, Fill, Lot, OrderId, OwnersLot, Position, State,
+    Trade, state::NOTIONAL_WINDOW,
 };
 
 impl State {
@@ -31,6 +31,10 @@ impl State {
             if order.remaining().max(order.remaining_if_changed()) == 0 {
                 self.orders.retain(|order| order.id != id);
             }
+        }
+        let rolls = terms.is_some_and(|terms| terms.authority == Authority::Roll);
+        if rolls && self.buy_for_roll(fill).is_some() {
+            return None;
         }
         self.day.entries += u32::from(id.is_entry() && first);
         let (rest, closed) = self.reduce(fill, reason.unwrap_or(ExitReason::Flatten));
@@ -121,11 +125,16 @@ impl State {
         position.closing.take_if(|closing| units <= closing.keep);
         let finished = (units == 0).then_some(position.trade);
         self.realise(profit);
-        if let Some(trade) = &finished {
+        if finished.is_some() {
             self.positions.retain(|position| position.lot.size != 0);
-            self.score(trade.net(), fill);
         }
-        let size = fill.size - closed.unsigned_abs() as u32;
+        let sold = closed.unsigned_abs() as u32;
+        let rolls = reason == ExitReason::Roll && self.sell_for_roll(fill, sold, finished);
+        let finished = finished.filter(|_| !rolls);
+        if let Some(trade) = &finished {
+            self.score(trade.net(), fill.at);
+        }
+        let size = fill.size - sold;
         (Fill { size, fee: fill.fee - fee, ..*fill }, finished)
     }
 
@@ -143,6 +152,8 @@ impl State {
         position.trade.fees += fill.fee;
         if let Some(stop) = terms.and_then(|terms| terms.bracket.stop_from(fill.price, fill.side)) {
             position.plan_stop(stop, fill.price, units);
+        } else if terms.is_some_and(|terms| terms.bracket.on_underlying().is_some()) {
+            position.trade.planned_risk += fill.point_value.value(fill.price, units);
         }
         Some(position)
     }
@@ -176,12 +187,12 @@ impl State {
     }
 
     #[inline]
-    fn score(&mut self, net: Money, last_fill: &Fill) {
+    pub(super) fn score(&mut self, net: Money, closed_at: Time) {
         self.day.unreviewed += 1;
         if net < Money::ZERO {
             self.day.losses += 1;
             self.loss_streak += 1;
-            self.last_loss = last_fill.at;
+            self.last_loss = closed_at;
         } else if net > Money::ZERO {
             self.loss_streak = 0;
         }
@@ -198,7 +209,7 @@ impl State {
 impl Position {
     /// Empty, until the fill is added.
     #[inline]
-    fn opened_by(fill: &Fill, terms: Option<&EntryTerms>) -> Self {
+    pub(super) fn opened_by(fill: &Fill, terms: Option<&EntryTerms>) -> Self {
         let trade = Trade {
             contract: fill.contract,
             point_value: fill.point_value,

@@ -1,6 +1,7 @@
 //! Folds events into the state. It accepts any event in any state: what happened, happened.
 
 mod fills;
+mod options;
 mod orders;
 
 use checkrein_market::{Contract, Money, Price, Session};
@@ -39,6 +40,7 @@ pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
             let position = state.position_mut(*contract);
             position.into_iter().for_each(|position| position.closing = Some(*closing));
         }
+        Change::Option(change) => return state.change_option(change),
         Change::Tripped(trip) => state.trip(*trip),
         Change::Ticketed(ticket) => {
             state.tickets_made = state.tickets_made.max(ticket.id.0);

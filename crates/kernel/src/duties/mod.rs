@@ -4,12 +4,14 @@
 //! from the state alone, so one that a crash interrupted is simply due once more.
 
 mod deadlines;
+mod options;
 mod orders;
 mod positions;
 mod records;
 
 use checkrein_market::Time;
 
+pub use self::options::rolls_due;
 use crate::{Action, Change, Facts, Mandate, State, admit::Gate};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,6 +35,7 @@ pub fn duties(state: &State, facts: &Facts, mandate: &Mandate) -> Vec<Duty> {
     for position in &state.positions {
         gate.manage(position, &mut |action| due.push(Duty::Act(action)));
     }
+    due.extend(state.options.iter().filter_map(|option| gate.due_purchase(option)).map(Duty::Act));
     for ticket in state.tickets.iter().filter(|ticket| ticket.approved) {
         if facts.market(ticket.proposal.contract).is_some_and(|market| gate.takes_entries(market)) {
             due.push(Duty::Act(Action::Redeem { ticket: ticket.id }));

@@ -1,6 +1,6 @@
 //! Which working orders must go, and when an approved ticket can be sent.
 
-use crate::{Authority, Mandate, Market, Order, admit::Gate, hours};
+use crate::{Authority, BrokerKind, Mandate, Market, Order, TimeInForce, admit::Gate, hours};
 
 impl Gate<'_> {
     /// Whether the hour and the feed would let an entry through, so that a ticket is not wasted.
@@ -38,7 +38,7 @@ impl Gate<'_> {
         let authorised = match terms.authority {
             Authority::Mandate => !mandate.needs_approval(),
             Authority::Arm => state.is_armed(facts.now),
-            Authority::Ticket(_) => true,
+            Authority::Ticket(_) | Authority::Roll => true,
         };
         let attempt_over = state.attempt.as_ref().is_some_and(|attempt| !attempt.is_running());
         let must_be_flat = |market| self.must_be_flat(market, terms.sent_at).is_some();
@@ -49,8 +49,18 @@ impl Gate<'_> {
             && state.order(entry.id.stop_leg()).is_none();
         let lapsed =
             terms.exit_rules.is_some_and(|rules| rules.entry_has_lapsed(terms.sent_at, facts.now));
+        // An outside broker may have no day orders, or none whose legs outlive the day.
+        let is_yesterdays = mandate.broker != BrokerKind::Paper
+            && terms.time_in_force == TimeInForce::Day
+            && facts
+                .market(entry.contract)
+                .and_then(|it| it.session)
+                .is_some_and(|it| terms.sent_at < it.open);
+        let is_barred = || terms.authority != Authority::Roll && self.is_barred(entry);
         !authorised
-            || (entry.kind.price().is_some() && (lapsed || self.is_barred(entry)))
+            || is_yesterdays
+            || (entry.kind.price().is_some()
+                && (lapsed || is_barred() || self.has_option_moved_on(entry)))
             || facts.halted
             || attempt_over
             || lost_stop

@@ -5,7 +5,7 @@ use checkrein_market::{Price, Time};
 use crate::{
     Action, ExitReason, Market, Order, OrderKind, Position, Proposal, Request,
     admit::Gate,
-    cover::{Cover, Step},
+    cover::{Cover, LEG_GRACE, Step},
     hours, risk,
 };
 
@@ -47,7 +47,7 @@ impl Gate<'_> {
     }
 
     #[inline]
-    fn must_close(self, position: &Position, market: &Market) -> Option<ExitReason> {
+    pub(super) fn must_close(self, position: &Position, market: &Market) -> Option<ExitReason> {
         let by_rules = position.exit_rules.zip(market.progress).and_then(|(rules, progress)| {
             // The bar that raised the stop may already have traded through it.
             let passed = |stop| {
@@ -62,6 +62,7 @@ impl Gate<'_> {
                 .or(timed_out.then_some(ExitReason::MaxBars))
         });
         by_rules
+            .or_else(|| self.underlying_exit(market.contract))
             .or_else(|| self.must_be_flat(market, position.trade.opened_at))
             .or_else(|| end_of_day(position, market, self.facts.now))
             .or_else(|| self.unprotectable(position, market))
@@ -112,6 +113,14 @@ impl Gate<'_> {
         if cover.resting(OrderKind::Stop(stop)) < cover.not_leaving()
             && !self.facts.disputes(self.state, contract)
         {
+            if let Some(entry) = self.entry_in_the_way(position) {
+                let since = entry.terms.map_or(Time::MIN, |terms| terms.sent_at);
+                let has_waited = self.facts.now - since.max(position.trade.opened_at) >= LEG_GRACE;
+                if has_waited && !entry.is_being_cancelled() {
+                    act(Action::Cancel { order: entry.id });
+                }
+                return;
+            }
             // After a split the level may lie between ticks.
             let tick = self.facts.market(contract).map(|market| market.instrument.tick);
             let sign = position.side().sign();
@@ -124,6 +133,13 @@ impl Gate<'_> {
                 kind,
             )));
         }
+    }
+
+    /// An entry that has to fill or go before the broker takes a stop for `position`.
+    fn entry_in_the_way(&self, position: &Position) -> Option<&Order> {
+        let is_barred = self.mandate.broker.bars_stops_beside_entries();
+        let mut entries = self.state.entries().filter(|entry| !entry.may_not_exist());
+        entries.find(|entry| is_barred && entry.contract == position.lot.contract)
     }
 }
 

@@ -12,6 +12,9 @@ impl Gate<'_> {
             .or_else(|| self.due_trip())
             .or_else(|| self.due_for_attempt())
             .or_else(|| self.due_expiry())
+            .or_else(|| {
+                Some(self.state.options.iter().find_map(|it| self.due_for_option(it))?.into())
+            })
     }
 
     /// The day's last price of each lot, so that tomorrow's loss is measured from it.

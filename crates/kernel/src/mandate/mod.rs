@@ -7,9 +7,7 @@ mod preset;
 
 use std::collections::BTreeMap;
 
-use checkrein_market::{
-    Calendar, Contract, Duration, Instrument, Kind, Money, OptionTerms, Percent, Symbol,
-};
+use checkrein_market::{Calendar, Contract, Duration, Instrument, Money, Percent, Symbol};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
@@ -87,8 +85,7 @@ impl Mandate {
 }
 
 fn underlying(instrument: &Instrument) -> Option<Symbol> {
-    let terms = (instrument.kind == Kind::Option).then(|| OptionTerms::of(instrument.symbol));
-    terms.flatten().map(|terms| terms.root)
+    instrument.option_terms().map(|terms| terms.root)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,6 +95,14 @@ pub enum BrokerKind {
     ProjectX,
     Alpaca,
     Mcp,
+}
+
+impl BrokerKind {
+    /// Whether it refuses a stop while an entry works in the same contract, as a wash trade.
+    #[inline]
+    pub(crate) fn bars_stops_beside_entries(self) -> bool {
+        self == Self::Alpaca
+    }
 }
 
 impl std::fmt::Display for BrokerKind {

@@ -7,6 +7,7 @@
 
 mod account;
 mod mandate;
+mod options;
 mod plan;
 mod prop;
 mod refusals;

@@ -45,6 +45,7 @@ pub(super) fn strategy(
     builder.conditions(&front, signal, &mut logic);
     let (min_rr, max_risk_usd) = builder.risk(&front, signal, &mut logic);
     let exit = builder.exit(&front, min_rr, &mut logic);
+    let (option, roll_at_r) = (builder.option(&front, signal), builder.rolls(&front));
     builder.unused_params(&front);
     builder.warnings.extend(document::missing_headings(yaml, body));
     let Builder { compiler, mut errors, warnings, .. } = builder;
@@ -78,6 +79,8 @@ pub(super) fn strategy(
         max_risk_usd,
         exit,
         overnight: front.overnight.unwrap_or(!front.timeframe.is_intraday()),
+        option,
+        roll_at_r,
         policy,
         params,
         warnings: warnings.into_iter().map(locate).collect(),

@@ -46,6 +46,8 @@ pub(super) struct Front {
     pub entry: Option<Spanned<Entry>>,
     pub risk: Option<Risk>,
     pub exit: Option<Exit>,
+    pub option: Option<Spanned<super::option::OptionKeys>>,
+    pub roll: Option<Spanned<super::option::RollKeys>>,
     pub strategies: Option<Spanned<Vec<Spanned<StrategyName>>>>,
     pub account: Option<Text>,
     pub sizing: Option<Spanned<Sizing>>,

@@ -3,13 +3,15 @@
 mod build;
 mod document;
 mod front;
+mod option;
 mod plan;
 mod screening;
 
 use std::sync::Arc;
 
 use checkrein_market::{
-    Catalog, Instrument, Kind, MarketRule, Money, Side, StrategyName, Symbol, Timeframe, Window,
+    Catalog, Instrument, Kind, MarketRule, Money, OptionFilter, Ratio, Side, StrategyName, Symbol,
+    Timeframe, Window,
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +77,12 @@ pub struct Strategy {
     pub exit: Exit,
     /// Whether a position may be held past the session's close.
     pub overnight: bool,
+    /// What it buys in place of the underlying: calls for a long signal, puts for a short one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option: Option<OptionFilter>,
+    /// The underlying's gains at which the option is rolled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roll_at_r: Vec<Ratio>,
     pub policy: Option<Policy>,
     pub params: Params,
     pub warnings: Vec<Diagnostic>,

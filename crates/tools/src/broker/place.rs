@@ -64,19 +64,23 @@ struct Leg {
     /// In place of ticks
     #[schemars(with = "Option<f64>")]
     price: Option<Price>,
+    /// For an option: a price of its underlying
+    #[schemars(with = "Option<f64>")]
+    underlying: Option<Price>,
     #[serde(rename = "type")]
     kind: Option<Type>,
 }
 
 impl Leg {
     fn level(&self, name: &str, kind: (Type, &str), tick: Price) -> Result<Level, Failure> {
-        match (self.ticks, self.price) {
+        match (self.ticks, self.price, self.underlying) {
             _ if self.kind.is_some_and(|given| given != kind.0) => {
                 fail!("{name}.type must be {}", kind.1)
             }
-            (Some(ticks), None) => Ok(Level::Distance(tick * ticks.into())),
-            (None, Some(price)) => Ok(Level::Price(price)),
-            _ => fail!("{name} takes either ticks or price"),
+            (Some(ticks), None, None) => Ok(Level::Distance(tick * ticks.into())),
+            (None, Some(price), None) => Ok(Level::Price(price)),
+            (None, None, Some(price)) => Ok(Level::Underlying(price)),
+            _ => fail!("{name} takes either ticks or price, or for an option, underlying"),
         }
     }
 }

@@ -8,6 +8,7 @@ mod journal;
 mod lessons;
 mod library;
 mod memory;
+mod options;
 mod plan;
 mod reads;
 mod reconcile;
@@ -23,6 +24,7 @@ pub(crate) use self::{
     lessons::Lessons,
     library::{StrategiesList, StrategiesShow, StrategiesValidate},
     memory::{MemoryForget, MemoryRead, MemorySearch, MemoryWrite, ThreadsRead, ThreadsWrite},
+    options::OptionsChain,
     plan::OrderPlan,
     reads::{MarketSnapshot, MtfRead},
     reconcile::Reconcile,

@@ -11,7 +11,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::scan::{distance, exits, reward};
+use super::{
+    options::OptionPlan,
+    scan::{distance, exits, reward},
+};
 use crate::{
     Context, Failure, Server, Strategies,
     bars_file::Chart,
@@ -57,8 +60,12 @@ impl Call for OrderPlan {
         check_fresh(&chart, context.now()?)?;
         let side = if matches!(self.side, Direction::Long) { Side::Buy } else { Side::Sell };
         let planned = candidate(&chart, strategy, side)?;
-        let mut turn =
-            context.harness()?.turn(self.account_id.map_or(AccountRef::Only, AccountRef::Id))?;
+        let account = self.account_id.map_or(AccountRef::Only, AccountRef::Id);
+        if let Some(filter) = &strategy.option {
+            let signal = (self.symbol, planned.plan);
+            return Ok(OptionPlan::new(context, account, strategy, filter, signal)?.reply());
+        }
+        let mut turn = context.harness()?.turn(account)?;
         let contract = chart.instrument.front(turn.facts().now);
         turn.prepare(&Action::Place(planned.proposal(strategy, contract, 1)));
         let tallies =

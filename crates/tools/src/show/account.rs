@@ -1,7 +1,8 @@
 //! An account and its parts.
 
 use checkrein_kernel::{
-    Concern, OrderView, Owner, PositionView, PropView, Refusal, Standing, Ticket, Trade, View,
+    Concern, OrderView, Owner, PositionView, PropView, Refusal, Standing, Ticket, Trade,
+    UnderlyingView, View,
 };
 use checkrein_market::Money;
 use checkrein_trading::Turn;
@@ -17,9 +18,11 @@ pub fn position(position: &PositionView) -> String {
     let PositionView { contract_id, direction, size, .. } = position;
     let whose = match position.owner {
         Owner::Checkrein if position.closing => ", closing".into(),
-        Owner::Checkrein => {
-            position.stop.map_or(", no stop".into(), |stop| format!(", stop {stop}"))
-        }
+        Owner::Checkrein => match (position.stop, &position.underlying) {
+            (Some(stop), _) => format!(", stop {stop}"),
+            (None, Some(watched)) => underlying(watched),
+            (None, None) => ", no stop".into(),
+        },
         Owner::Manual => ", the owner's".into(),
         Owner::LongTerm => ", the owner's long-term holding".to_owned(),
     };
@@ -27,6 +30,16 @@ pub fn position(position: &PositionView) -> String {
         (optional(" at ", position.average_price), optional(", setup ", position.setup));
     let open = optional(", open ", position.open_pnl.map(|pnl| format!("{pnl:+}")));
     format!("{direction} {size} {contract_id}{price}{open}{whose}{setup}")
+}
+
+fn underlying(
+    &UnderlyingView { symbol, stop, target, next_roll, rolls }: &UnderlyingView,
+) -> String {
+    let levels = optional(", stop ", stop)
+        + &optional(", target ", target)
+        + &optional(", next roll ", next_roll);
+    let rolled = optional(", after ", (rolls > 0).then(|| count(rolls, "roll")));
+    format!("{rolled}{levels} on {symbol}")
 }
 
 pub fn order(order: &OrderView) -> String {

@@ -83,6 +83,7 @@ pub fn change(change: &Change) -> String {
         Change::Adopted { contract, stop } => {
             format!("adopted {contract}{}", optional(", stop ", *stop))
         }
+        Change::Option(change) => change.to_string(),
         Change::Tripped(limit) => format!("{limit} was reached"),
         Change::Ticketed(ticket) => super::ticket(ticket),
         Change::Approved { ticket } => format!("the owner approved ticket {ticket}"),

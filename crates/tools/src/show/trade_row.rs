@@ -1,6 +1,6 @@
 //! A trade with its attribution, flat enough for a spreadsheet.
 
-use checkrein_kernel::{ExitReason, OrderId, Trade};
+use checkrein_kernel::{ExitReason, OptionTrade, OrderId, Trade};
 use checkrein_market::{Contract, Money, Price, StrategyName, Time};
 use checkrein_trading::Attributed;
 use serde::Serialize;
@@ -28,6 +28,8 @@ pub struct TradeRow {
     pub order: Option<OrderId>,
     /// The agent's own words.
     pub rationale: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option: Option<OptionTrade>,
 }
 
 impl TradeRow {
@@ -49,6 +51,7 @@ impl TradeRow {
             setup: trade.setup,
             regime: history.books.lessons.regime_of(trade).map(str::to_owned),
             order: trade.order,
+            option: history.option_of(trade).cloned(),
             rationale: trade
                 .order
                 .and_then(|order| history.rationales.get(&order))

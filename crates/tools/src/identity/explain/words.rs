@@ -136,6 +136,7 @@ impl Explanation {
                 vec![format!("The owner's arm{}.", optional(", until ", self.shown.armed_until))]
             }
             Some(Authority::Mandate) => vec!["None is needed on this account.".into()],
+            Some(Authority::Roll) => vec!["That of the entry whose trade it continues.".into()],
             None => vec!["None is needed to reduce exposure.".into()],
         }
     }

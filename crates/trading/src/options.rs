@@ -1,0 +1,60 @@
+//! Gathers what the kernel needs to know about options: a strategy's rolls, and what to roll into.
+
+use checkrein_brokers::remote::Need;
+use checkrein_kernel::{OptionTrade, Proposal, Replacement, rolls_due};
+use checkrein_market::{Contract, Duration, Instrument, OptionQuote, Right, Time};
+
+use crate::Turn;
+
+/// A chain takes several calls, so a roll that found no contract looks again only this often.
+const SEARCH_PAUSE: Duration = Duration::minutes(1);
+
+/// When this process last read a chain for each contract that is due to roll.
+#[derive(Debug, Default)]
+pub(crate) struct Searches(Vec<(Contract, Time)>);
+
+impl Turn<'_> {
+    /// Adds the facts of an entry whose exits are on the underlying.
+    pub(crate) fn prepare_option(&mut self, proposal: &Proposal, instrument: &Instrument) {
+        let terms =
+            instrument.option_terms().filter(|_| proposal.bracket.on_underlying().is_some());
+        let Some(terms) = terms else { return };
+        self.watch(terms.root.into());
+        // The delta is only for the record, so an entry does not depend on it.
+        let chain = self.wiring.feed.chain(&terms.into(), Need::glance()).unwrap_or_default();
+        let quote = chain.iter().find(|quote| quote.symbol == instrument.symbol);
+        self.facts.options.delta = quote.and_then(|quote| quote.delta);
+        self.facts.options.rolls = proposal.setup.and_then(|name| self.wiring.setups.rolls(name));
+    }
+
+    pub(crate) fn find_replacements(&mut self) {
+        let now = self.facts.now;
+        self.account.searches.0.retain(|&(_, at)| now - at < SEARCH_PAUSE);
+        let is_new = |option: &&OptionTrade| {
+            self.account.searches.0.iter().all(|(contract, _)| *contract != option.contract)
+        };
+        let due = rolls_due(self.state(), &self.facts, &self.mandate).filter(is_new);
+        let found: Vec<_> = due.map(|option| (option.contract, self.replacement(option))).collect();
+        for (from, quote) in found {
+            self.account.searches.0.push((from, now));
+            if let Some(OptionQuote { symbol, delta, .. }) = quote {
+                self.watch(symbol.into());
+                self.facts.options.replacements.push(Replacement {
+                    from,
+                    to: symbol.into(),
+                    delta,
+                });
+            }
+        }
+    }
+
+    /// The best contract that costs less than the one held would fetch.
+    fn replacement(&self, option: &OptionTrade) -> Option<OptionQuote> {
+        let (filter, market) = (option.rules.as_ref()?.into, self.facts.market(option.contract)?);
+        let (today, bid) = (market.session?.day, market.quote?.bid);
+        let held = self.state().position(option.contract)?.lot.units();
+        let query = filter.query(option.underlying, Right::for_side(option.side), today);
+        let chain = self.wiring.feed.chain(&query, Need::report()).ok()?;
+        filter.select(&chain, today, |quote| if quote.ask < bid { held } else { 0 }).ok()
+    }
+}
