@@ -25,7 +25,7 @@ def rows() -> Iterator[Row]:
     ])  # fmt: skip
     yield Row.within("Durable paper order, MCP call", order, "`/bin/true`", true, 4)
     yield Row.within("Durable paper order, whole command", order_command, "`/bin/true`", true, None)
-    yield Row.within("Scan of 16 strategies on 5,000 bars, MCP call", scan_mcp, "`/bin/true`", true, 8)
+    yield Row.within("Scan of all bundled strategies on 5,000 bars, MCP call", scan_mcp, "`/bin/true`", true, 8)
     yield Row.within("The same scan, whole command", scan_command, "`/bin/true`", true, None)
 
     node = [shutil.which("node") or "node", str(PEERS / "mcp_server.cjs")]

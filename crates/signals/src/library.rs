@@ -25,10 +25,10 @@ macro_rules! bundled {
 }
 
 #[rustfmt::skip]
-const BUNDLED: [(&str, &str); 16] = bundled![
-    "bos", "cisd_ote", "crt_1h", "crt_4h", "ema_cross", "keltner", "ofi", "ofi_absorption", "orb",
-    "prop_flow_1m", "prop_portfolio", "supertrend", "value_area", "value_area_breakout",
-    "value_area_reentry", "vwap_reclaim"
+const BUNDLED: [(&str, &str); 18] = bundled![
+    "bos", "breakdown_puts", "cisd_ote", "crt_1h", "crt_4h", "ema_cross", "keltner", "ofi",
+    "ofi_absorption", "orb", "prop_flow_1m", "prop_portfolio", "pullback_calls", "supertrend",
+    "value_area", "value_area_breakout", "value_area_reentry", "vwap_reclaim"
 ];
 
 /// Strategies by name.

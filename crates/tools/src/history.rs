@@ -12,7 +12,7 @@ use checkrein_kernel::{
 use checkrein_market::{Duration, Kind, Money, StrategyName, Time};
 use checkrein_store::{Home, LogError};
 use checkrein_trading::{Attributed, Books, Decision, Entry, Ledger, Record, Ruling};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default)]
 pub struct History {
@@ -185,7 +185,7 @@ fn flat_before(ledger: &Ledger, mandate: &Mandate, time: Time) -> Result<(Time, 
 }
 
 /// The sum of some closed trades.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Performance {
     pub trades: u32,

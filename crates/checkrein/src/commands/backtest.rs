@@ -2,7 +2,7 @@
 
 mod data;
 mod output;
-mod rules;
+pub(super) mod rules;
 
 use std::{fs, path::PathBuf};
 

@@ -4,15 +4,15 @@ use std::{io, path::PathBuf};
 
 use checkrein_market::Time;
 use checkrein_tools::{
-    Failure, History, Performance, fail,
-    show::{self, TradeRow},
+    Failure, fail,
+    show::{self, Tracker},
 };
-use checkrein_trading::AccountRef;
 use serde_json::{Value, json};
 
 use crate::{cli::Account, place::Place};
 
-const COLUMNS: [&str; 18] = [
+/// Each is a key of a trade, or of its `option`.
+const COLUMNS: [&str; 31] = [
     "account",
     "status",
     "contract",
@@ -30,6 +30,19 @@ const COLUMNS: [&str; 18] = [
     "setup",
     "regime",
     "order",
+    "cash_flow",
+    "pnl",
+    "days_held",
+    "underlying",
+    "right",
+    "strike",
+    "expiry",
+    "first_contract",
+    "delta",
+    "days_to_expiry",
+    "underlying_entry",
+    "roll_credits",
+    "rolls",
     "rationale",
 ];
 
@@ -53,32 +66,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let mut context = place.owners_context()?;
-    let (home, harness) = (context.home()?, context.harness()?);
-    let (file, mut rows, mut lines) = (harness.mandate()?.0, Vec::new(), Vec::new());
-    for name in args.account.each(harness)? {
-        // The turn records the latest fills. Without a broker, the ledger still has the others.
-        drop(harness.turn(AccountRef::Name(&name)));
-        let history = History::read(
-            &home,
-            &name,
-            AccountRef::Name(&name).find(&file)?.1,
-            args.since.unwrap_or(Time::MIN)..Time::MAX,
-        )?;
-        let (closed, open) = (
-            history.trades.iter(),
-            history.books.state.positions.iter().map(|position| &position.trade),
-        );
-        let trades = closed
-            .clone()
-            .map(|closed| TradeRow::closed(closed, &history))
-            .chain(open.map(|trade| TradeRow::open(trade, &history)));
-        for trade in trades {
-            lines.push(line(&trade));
+    let (mut rows, mut lines) = (Vec::new(), Vec::new());
+    for name in args.account.each(context.harness()?)? {
+        let tracker = Tracker::read(&mut context, &name, args.since.unwrap_or(Time::MIN))?;
+        for trade in &tracker.trades {
+            lines.push(trade.to_string());
             let mut row = json!(trade);
             row.as_object_mut().map(|row| row.shift_insert(0, "account".into(), json!(name)));
             rows.push(row);
         }
-        lines.push(format!("{name}: {}", Performance::of(closed.map(|closed| &closed.trade))));
+        lines.push(format!("{name}: {tracker}"));
     }
     match args
         .out
@@ -100,32 +97,23 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     Ok(())
 }
 
-fn line(trade: &TradeRow) -> String {
-    let TradeRow { entry_time, side, size, contract, entry_price, net, .. } = trade;
-    let exit = trade
-        .exit_price
-        .zip(trade.exit_reason)
-        .map_or("open".into(), |(price, reason)| format!("{price:>9} {:<10}", reason.to_string()));
-    let r = trade.r.map(|r| format!("{r:+.2}R")).unwrap_or_default();
-    format!(
-        "{entry_time} {side:<5} {size} {contract} {entry_price:>9} -> {exit:<20} {net:>+10} {r:>7}{}",
-        show::optional(" ", trade.setup)
-    )
-}
-
 fn write_csv(out: impl io::Write, rows: &[Value]) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(COLUMNS)?;
     for row in rows {
-        writer.write_record(COLUMNS.map(|column| row.get(column).map(cell).unwrap_or_default()))?;
+        let value = |column| row.get(column).or_else(|| row.get("option")?.get(column));
+        writer.write_record(COLUMNS.map(|column| value(column).map(cell).unwrap_or_default()))?;
     }
     writer.flush()
 }
 
 /// Text never becomes a formula, even in a spreadsheet that splits the line at semicolons.
 fn cell(value: &Value) -> String {
-    let Value::String(text) = value else {
-        return if value.is_null() { String::new() } else { value.to_string() };
+    let text = match value {
+        Value::String(text) => text,
+        Value::Null => return String::new(),
+        Value::Array(items) => return items.len().to_string(),
+        _ => return value.to_string(),
     };
     let defuse = |part: &str| match part
         .trim_start_matches(|c: char| c.is_whitespace() || c == '"')

@@ -4,6 +4,7 @@
 
 mod accounts;
 mod page;
+mod swing;
 mod system;
 
 use std::{ops::Range, path::PathBuf};
@@ -21,6 +22,7 @@ type Writer = fn(&mut Context, &Day<'_>) -> Result<Vec<Section>, Failure>;
 /// In the order in which they appear. A writer with nothing to say returns no section.
 const WRITERS: &[(&str, Writer)] = &[
     ("Accounts", accounts::sections),
+    ("Swing desk", swing::sections),
     ("Health", system::health),
     ("Jobs", system::jobs),
     ("Alerts", system::alerts),

@@ -55,7 +55,7 @@ fn a_broken_strategy_hides_its_bundled_namesake_and_stops_only_its_policies() {
     assert_eq!(broken, ["orb", "prop_portfolio"]);
     assert!(problem(&library, "prop_portfolio").ends_with("`orb` has errors"));
     assert!(library.get("mine").unwrap().is_ok() && !library.is_bundled("mine"));
-    assert_eq!(Library::open(&desk.path().join("absent")).unwrap().valid().count(), 16);
+    assert_eq!(Library::open(&desk.path().join("absent")).unwrap().valid().count(), 18);
 }
 
 #[test]

@@ -168,9 +168,9 @@ fn a_scan_of_the_bars_so_far_finds_exactly_the_signals_of_the_whole_file() {
 
 #[test]
 #[ignore = "needs the real NQ file"]
-fn every_bundled_strategy_fires_both_ways_on_real_bars() {
+fn every_bundled_futures_strategy_fires_both_ways_on_real_bars() {
     let minutes = real_nq();
-    for strategy in Library::bundled().valid() {
+    for strategy in Library::bundled().valid().filter(|strategy| strategy.covers(&mnq())) {
         let bars = minutes.resample(strategy.timeframe, mnq().calendar).unwrap();
         let signals = Evaluator::new(&bars, &instrument("NQ")).signals(strategy);
         let sides: std::collections::BTreeSet<_> =

@@ -1,18 +1,19 @@
 //! A trade with its attribution, flat enough for a spreadsheet.
 
-use checkrein_kernel::{ExitReason, OptionTrade, OrderId, Trade};
+use checkrein_kernel::{ExitReason, OrderId, Trade};
 use checkrein_market::{Contract, Money, Price, StrategyName, Time};
 use checkrein_trading::Attributed;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::OptionRow;
 use crate::History;
 
 /// For an open trade, the money is what has been realised so far.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TradeRow {
-    pub status: &'static str,
+    pub status: String,
     pub contract: Contract,
-    pub side: &'static str,
+    pub side: String,
     pub size: u32,
     pub entry_time: Time,
     pub entry_price: Price,
@@ -29,15 +30,15 @@ pub struct TradeRow {
     /// The agent's own words.
     pub rationale: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub option: Option<OptionTrade>,
+    pub option: Option<OptionRow>,
 }
 
 impl TradeRow {
     pub fn open(trade: &Trade, history: &History) -> Self {
         Self {
-            status: "open",
+            status: "open".into(),
             contract: trade.contract,
-            side: trade.side.direction(),
+            side: trade.side.direction().into(),
             size: trade.size,
             entry_time: trade.opened_at,
             entry_price: trade.entry_price(),
@@ -51,7 +52,7 @@ impl TradeRow {
             setup: trade.setup,
             regime: history.books.lessons.regime_of(trade).map(str::to_owned),
             order: trade.order,
-            option: history.option_of(trade).cloned(),
+            option: OptionRow::of(trade, history.option_of(trade)),
             rationale: trade
                 .order
                 .and_then(|order| history.rationales.get(&order))
@@ -65,7 +66,7 @@ impl TradeRow {
         let r = trade.r_multiple().map(|r| (r * 100.0).round() / 100.0);
         let (exit_price, regime) = (Some(trade.exit_price()), regime.clone());
         Self {
-            status: "closed",
+            status: "closed".into(),
             exit_time,
             exit_price,
             exit_reason,

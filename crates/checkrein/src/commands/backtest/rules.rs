@@ -72,7 +72,7 @@ impl Args {
 }
 
 /// A name in the library comes before a path that is spelled the same.
-pub(super) fn strategy(library: &Library, named: &str) -> Result<Strategy, Failure> {
+pub(crate) fn strategy(library: &Library, named: &str) -> Result<Strategy, Failure> {
     let is_path = named.contains(['/', '.']) || Path::new(named).exists();
     if is_path && library.get(named).is_none() {
         return library.load(named.as_ref()).map_err(|invalid| Failure(invalid.to_string()));

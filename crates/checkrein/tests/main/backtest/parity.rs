@@ -199,13 +199,15 @@ fn a_stop_of_5_30_points_at_2r_is_22_and_44_ticks_in_plan_paper_and_backtest() {
     assert_eq!(trial().compare("cross"), expected);
 }
 
-/// February 2025, for every strategy whose place in the library leaves `half` when divided by two.
+/// February 2025, for every intraday strategy whose place among them leaves `half` when divided by two.
 fn real_month(half: usize) {
     let options = checkrein_formats::Options::default();
     let all = checkrein_formats::read(test_data("bars/NQ-1m-2025.csv"), &options).unwrap().bars;
     let row = |at| all.time.partition_point(|&stamp| stamp < time(at));
     let bars = all.slice(row("2025-02-02T00:00:00Z")..row("2025-03-01T00:00:00Z"));
-    for name in Library::bundled().names().skip(half).step_by(2) {
+    let library = Library::bundled();
+    let intraday = library.valid().filter(|strategy| strategy.timeframe.is_intraday());
+    for name in intraday.skip(half).step_by(2).map(|strategy| strategy.name.as_str()) {
         for preset in [Preset::Learn, Preset::Topstep] {
             let trades = Trial::new("MNQ", &bars, &mandate(preset, "MNQ")).compare(name);
             assert!(!trades.is_empty(), "{name} under {preset}");
