@@ -1,5 +1,6 @@
 //! The outside world of a turn: the broker, its prices and the clock.
 
+mod alpaca;
 mod broker;
 mod clock;
 mod feed;
@@ -8,6 +9,7 @@ mod mcp;
 mod paper;
 mod projectx;
 pub mod remote;
+mod sync;
 mod tapes;
 
 pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report};
@@ -15,4 +17,5 @@ pub use clock::{Clock, SimClock, SystemClock};
 pub use feed::{Feed, FeedError, Split};
 pub use mcp::{Connector, ConnectorError, ConnectorName, Pinned};
 pub use paper::Paper;
+pub use sync::{SyncOptions, SyncReport, Synced};
 pub use tapes::Tapes;

@@ -4,8 +4,8 @@
 
 use std::{ops::ControlFlow, path::Path, sync::Arc};
 
-use checkrein_kernel::{Admitted, Answer, BrokerPosition, Fills, Mandate, Market, Request};
-use checkrein_market::{Catalog, Contract, Duration, Instrument, Money, Price, Time};
+use checkrein_kernel::{Admitted, Answer, BrokerPosition, Fills, LimitFill, Mandate, Market, Quote, Request};
+use checkrein_market::{Catalog, Contract, Duration, Instrument, Kind, Money, Price, Side, Time};
 use checkrein_sim::{Book, Candle, Resting, Update};
 use checkrein_store::{Disk, Fold, Head, Lock, Log, LogError};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ use crate::{Broker, BrokerError, Clock, Cursor, EndedOrder, Execution, Feed, Ord
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 /// How many hours of quiet bars a new process may have to trade again.
 const REVISIT: Duration = Duration::hours(6);
+/// No option fills on an older quote.
+const QUOTE_AGE: Duration = Duration::minutes(1);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Folded {
@@ -103,7 +105,16 @@ impl Paper {
                 .copied()
                 .collect()
         };
-        if let Some(oldest) = live(book).iter().map(|order| order.since).min() {
+        let buys = || live(book).iter().any(|order| order.listing.side == Side::Buy);
+        if let Some(quote) = self.option_quote(&instrument, contract, now) {
+            let price = if buys() { quote.ask } else { quote.bid };
+            let candle = Candle { opens: now, open: price, high: price, low: price, close: price };
+            if instrument.calendar.session_at(now).is_some_and(|it| it.open <= quote.at) && now - quote.at <= QUOTE_AGE {
+                // Crossing the spread is its slippage.
+                let fills = Fills { slippage_ticks: 0, limit: LimitFill::Touch };
+                book.trade(contract, &instrument, fills, &candle, emit);
+            }
+        } else if let Some(oldest) = live(book).iter().map(|order| order.since).min() {
             let mut reached = self.traded_until(contract, oldest);
             let Ok(bars) = self.feed.bars(&instrument, None, reached, rolled.unwrap_or(now)) else {
                 return;
@@ -132,6 +143,12 @@ impl Paper {
             };
             book.settle(contract, &instrument, at, last, emit);
         }
+    }
+
+    /// An option seldom trades, so where the feed has its bid and ask, it fills on those.
+    fn option_quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
+        let quote = (instrument.kind == Kind::Option).then(|| self.feed.quote(instrument, contract, now));
+        quote.flatten().filter(|quote| quote.bid < quote.ask)
     }
 
     /// The last bar close that was traded in `contract`, if that is after `at_least`.

@@ -87,8 +87,10 @@ impl Tapes {
         let Some(tape) = self.tape(instrument.symbol, timeframe)? else { return Ok(Start::From(usual())) };
         let first = tape.from(Time::MIN, 1).map_err(text)?.get(0).map(|bar| bar.time);
         let tail = tape.before(Time::MAX, OVERLAP).map_err(text)?;
+        // The day that was asked for may be a holiday.
+        let opens = |since| instrument.calendar.session_from(since).map(|session| session.open);
         Ok(match (tail.get(0), tail.last()) {
-            (Some(overlap), Some(last)) if since.is_none() || since >= first => {
+            (Some(overlap), Some(last)) if since.is_none_or(|since| opens(since) >= first) => {
                 match is_current(&tail, instrument.calendar, now) {
                     true => Start::Current(Synced { added: 0, last_bar: last.time, adjusted_by: None, is_behind: false }),
                     false => Start::From(instrument.calendar.bar_span(overlap.time, timeframe).0.min(overlap.time)),

@@ -106,8 +106,12 @@ impl Tapes {
         }
     }
 
+    pub(crate) fn path(&self, symbol: Symbol, timeframe: Timeframe) -> PathBuf {
+        self.folder().join(format!("{symbol}-{timeframe}.csv"))
+    }
+
     pub fn store(&self, symbol: Symbol, bars: &Bars) -> Result<(), FileError> {
-        let path = self.folder().join(format!("{symbol}-{}.csv", bars.timeframe()));
+        let path = self.path(symbol, bars.timeframe());
         let mut text = Vec::new();
         let written = write_csv(&mut text, bars, Fields::Keep);
         written
@@ -166,7 +170,7 @@ impl Tapes {
         Ok(bars.slice(bars.len().saturating_sub(count)..bars.len()))
     }
 
-    fn broker<'a>(&'a self, instrument: &'a Instrument) -> Option<remote::Source<'a>> {
+    pub(crate) fn broker<'a>(&'a self, instrument: &'a Instrument) -> Option<remote::Source<'a>> {
         self.live.as_ref()?.source(instrument)
     }
 
@@ -214,7 +218,7 @@ impl Tapes {
 }
 
 /// `bars` in `timeframe`, as far as they are whole.
-fn closed(
+pub(crate) fn closed(
     bars: &Bars,
     instrument: &Instrument,
     timeframe: Timeframe,
@@ -225,7 +229,7 @@ fn closed(
 }
 
 /// Whether no bar can have closed since the last of `bars`.
-fn is_current(bars: &Bars, calendar: Calendar, now: Time) -> bool {
+pub(crate) fn is_current(bars: &Bars, calendar: Calendar, now: Time) -> bool {
     let timeframe = bars.timeframe();
     let closed = bars.last().map(|last| calendar.bar_span(last.time, timeframe).1);
     closed.and_then(|closed| Some((closed, calendar.session_from(closed)?))).is_some_and(
@@ -234,7 +238,7 @@ fn is_current(bars: &Bars, calendar: Calendar, now: Time) -> bool {
 }
 
 /// The start of a trading day from which the sessions up to `now` hold more than `count` bars.
-fn reach_back(calendar: Calendar, timeframe: Timeframe, count: usize, now: Time) -> Time {
+pub(crate) fn reach_back(calendar: Calendar, timeframe: Timeframe, count: usize, now: Time) -> Time {
     let (mut day, mut found) = (calendar.trading_day(now), 0);
     let wanted =
         count.saturating_add(1).saturating_mul(if timeframe == Timeframe::Week { 7 } else { 1 });

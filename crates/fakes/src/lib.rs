@@ -12,6 +12,7 @@
     reason = "only tests use this, and they fail by panicking"
 )]
 
+mod alpaca;
 mod clock;
 mod http;
 mod prices;
@@ -20,6 +21,7 @@ mod server;
 mod spec;
 pub mod suite;
 
+pub use alpaca::Alpaca;
 pub use clock::{TestClock, eventually};
 pub use http::{Call, Reply};
 pub use prices::Prices;

@@ -1,6 +1,6 @@
 //! What an outside broker's adapter provides, and what it is built from.
 
-use std::{fmt::Debug, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, fmt::Debug, ops::Range, sync::Arc};
 
 use checkrein_kernel::{BrokerKind, Quote};
 use checkrein_market::{
@@ -9,7 +9,7 @@ use checkrein_market::{
 use checkrein_store::Home;
 
 use super::{CallError, Connection, Line, Need, Rate, Sink, Tags, budget::Budget};
-use crate::{Broker, Clock, Split, mcp::Mcp, projectx::ProjectX};
+use crate::{Broker, Clock, Split, alpaca::Alpaca, mcp::Mcp, projectx::ProjectX};
 
 /// One login at one broker. Building it makes no call.
 pub trait Adapter: Debug + Send + Sync {
@@ -45,6 +45,21 @@ pub trait Adapter: Debug + Send + Sync {
         need: Need,
     ) -> Result<Vec<Bar>, CallError>;
 
+    /// [`bars`](Self::bars) of several instruments of one kind, adjusted for splits. For a future
+    /// they are those of the month that is in front at the end of `span`.
+    fn histories(
+        &self,
+        instruments: &[Instrument],
+        timeframe: Timeframe,
+        span: Range<Time>,
+        need: Need,
+    ) -> Result<Histories, CallError> {
+        let history = |one: &Instrument| {
+            Ok((one.symbol, self.bars(one, one.front(span.end), timeframe, span.clone(), need)?))
+        };
+        instruments.iter().map(history).collect()
+    }
+
     /// The options that can be traded and have a quote, in any order.
     fn chain(&self, _: &ChainQuery, _: Need) -> Result<Vec<OptionQuote>, CallError> {
         Err(CallError::NotSent("it has no option chains".into()))
@@ -73,6 +88,9 @@ pub trait Adapter: Debug + Send + Sync {
         Ok(None)
     }
 }
+
+/// A symbol without bars may be left out.
+pub type Histories = BTreeMap<Symbol, Vec<Bar>>;
 
 /// One socket.
 pub trait Stream: Send {
@@ -116,7 +134,7 @@ impl Link {
             BrokerKind::Paper => Err(CallError::NotSent("the paper broker takes no keys".into())),
             BrokerKind::ProjectX => Ok(Arc::new(ProjectX::new(self)?)),
             BrokerKind::Mcp => Ok(Arc::new(Mcp::new(self))),
-            other => Err(CallError::NotSent(format!("this version has no adapter for {other}"))),
+            BrokerKind::Alpaca => Ok(Arc::new(Alpaca::new(self)?)),
         }
     }
 

@@ -153,7 +153,7 @@ impl Series {
 }
 
 /// Brokers align longer bars in their own ways, so those are made here from ones that all agree on.
-fn base_of(timeframe: Timeframe) -> Timeframe {
+pub(crate) fn base_of(timeframe: Timeframe) -> Timeframe {
     let mut usual = [30, 15, 5, 1].into_iter().filter_map(Timeframe::minutes);
     match timeframe {
         Timeframe::Intraday(_) => usual.find(|base| base.divides(timeframe)).unwrap_or(timeframe),

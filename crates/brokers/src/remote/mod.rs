@@ -18,7 +18,7 @@ mod sockets;
 mod tags;
 
 pub use self::{
-    adapter::{AccountSummary, Adapter, Link, LoginCheck, Stream, check_logins},
+    adapter::{AccountSummary, Adapter, Histories, Link, LoginCheck, Stream, check_logins},
     budget::Rate,
     connection::{Connection, Secret},
     line::{CallError, Line, Need, broker_time},
@@ -28,7 +28,7 @@ pub use self::{
     tags::{Sender, Tags},
 };
 pub(crate) use self::{
-    live::{Live, Source},
+    live::{Live, Source, base_of},
     quotes::shared_quote,
     seen::seen_folder,
     sockets::held,

@@ -1,4 +1,6 @@
-//! `checkrein bars import`, and the flags with which any command takes the owner's bars files.
+//! `checkrein bars`, and the flags with which any command takes the owner's bars files.
+
+mod sync;
 
 use std::{
     io::{self, BufWriter, Write},
@@ -32,6 +34,8 @@ pub(crate) enum Command {
         #[arg(long)]
         fields: bool,
     },
+    /// Bring the home's history of bars up to date from its brokers, adjusted for splits
+    Sync(sync::Args),
 }
 
 /// What a file may leave unsaid.
@@ -106,15 +110,20 @@ impl FromStr for SymbolFile {
         // A shell leaves ~ alone after the equals sign.
         let in_home =
             file.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-        let symbol = symbol.trim().to_uppercase().parse().map_err(|error| format!("{error}"))?;
+        let symbol = self::symbol(symbol).map_err(|error| format!("{error}"))?;
         Ok(Self { symbol, file: in_home.unwrap_or_else(|| file.into()) })
     }
 }
 
-pub(crate) fn run(
-    Command::Import { file, symbol, reading, out, fields }: Command,
-    place: &Place,
-) -> Result<(), Failure> {
+pub(crate) fn symbol(text: &str) -> Result<Symbol, checkrein_market::ParseError> {
+    text.trim().to_uppercase().parse()
+}
+
+pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
+    let (file, symbol, reading, out, fields) = match command {
+        Command::Import { file, symbol, reading, out, fields } => (file, symbol, reading, out, fields),
+        Command::Sync(args) => return sync::run(&args, place),
+    };
     // A home is not needed, but one that was named lends its own instruments' calendars.
     let mandate = place
         .home

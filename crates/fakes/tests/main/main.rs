@@ -7,6 +7,7 @@
     reason = "tests fail by panicking"
 )]
 
+mod alpaca;
 mod mcp;
 mod paper;
 mod projectx;
