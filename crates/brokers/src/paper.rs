@@ -4,7 +4,9 @@
 
 use std::{ops::ControlFlow, path::Path, sync::Arc};
 
-use checkrein_kernel::{Admitted, Answer, BrokerPosition, Fills, LimitFill, Mandate, Market, Quote, Request};
+use checkrein_kernel::{
+    Admitted, Answer, BrokerPosition, Fills, LimitFill, Mandate, Market, Quote, Request,
+};
 use checkrein_market::{Catalog, Contract, Duration, Instrument, Kind, Money, Price, Side, Time};
 use checkrein_sim::{Book, Candle, Resting, Update};
 use checkrein_store::{Disk, Fold, Head, Lock, Log, LogError};
@@ -109,7 +111,9 @@ impl Paper {
         if let Some(quote) = self.option_quote(&instrument, contract, now) {
             let price = if buys() { quote.ask } else { quote.bid };
             let candle = Candle { opens: now, open: price, high: price, low: price, close: price };
-            if instrument.calendar.session_at(now).is_some_and(|it| it.open <= quote.at) && now - quote.at <= QUOTE_AGE {
+            if instrument.calendar.session_at(now).is_some_and(|it| it.open <= quote.at)
+                && now - quote.at <= QUOTE_AGE
+            {
                 // Crossing the spread is its slippage.
                 let fills = Fills { slippage_ticks: 0, limit: LimitFill::Touch };
                 book.trade(contract, &instrument, fills, &candle, emit);
@@ -146,8 +150,14 @@ impl Paper {
     }
 
     /// An option seldom trades, so where the feed has its bid and ask, it fills on those.
-    fn option_quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
-        let quote = (instrument.kind == Kind::Option).then(|| self.feed.quote(instrument, contract, now));
+    fn option_quote(
+        &self,
+        instrument: &Instrument,
+        contract: Contract,
+        now: Time,
+    ) -> Option<Quote> {
+        let quote =
+            (instrument.kind == Kind::Option).then(|| self.feed.quote(instrument, contract, now));
         quote.flatten().filter(|quote| quote.bid < quote.ask)
     }
 

@@ -56,7 +56,9 @@ impl Tapes {
         let mut wanted = BTreeMap::<_, Vec<_>>::new();
         for instrument in instruments {
             match self.start(instrument, options) {
-                Ok(Start::From(from)) => wanted.entry((from, instrument.kind)).or_default().push(*instrument),
+                Ok(Start::From(from)) => {
+                    wanted.entry((from, instrument.kind)).or_default().push(*instrument)
+                }
                 Ok(Start::Current(synced)) => drop(report.insert(instrument.symbol, Ok(synced))),
                 Err(why) => drop(report.insert(instrument.symbol, Err(why))),
             }
@@ -67,7 +69,8 @@ impl Tapes {
                 for instrument in batch {
                     let bars = fetched.as_mut().map(|all| all.remove(&instrument.symbol));
                     let bars = bars.map_err(|why| why.clone());
-                    let synced = bars.and_then(|bars| self.merge(instrument, bars.unwrap_or_default(), options));
+                    let synced = bars
+                        .and_then(|bars| self.merge(instrument, bars.unwrap_or_default(), options));
                     report.insert(instrument.symbol, synced);
                 }
             }
@@ -83,8 +86,11 @@ impl Tapes {
 
     fn start(&self, instrument: &Instrument, options: SyncOptions) -> Result<Start, String> {
         let SyncOptions { timeframe, since, usual_bars, now } = options;
-        let usual = || since.unwrap_or_else(|| reach_back(instrument.calendar, timeframe, usual_bars, now));
-        let Some(tape) = self.tape(instrument.symbol, timeframe)? else { return Ok(Start::From(usual())) };
+        let usual =
+            || since.unwrap_or_else(|| reach_back(instrument.calendar, timeframe, usual_bars, now));
+        let Some(tape) = self.tape(instrument.symbol, timeframe)? else {
+            return Ok(Start::From(usual()));
+        };
         let first = tape.from(Time::MIN, 1).map_err(text)?.get(0).map(|bar| bar.time);
         let tail = tape.before(Time::MAX, OVERLAP).map_err(text)?;
         // The day that was asked for may be a holiday.
@@ -92,22 +98,40 @@ impl Tapes {
         Ok(match (tail.get(0), tail.last()) {
             (Some(overlap), Some(last)) if since.is_none_or(|since| opens(since) >= first) => {
                 match is_current(&tail, instrument.calendar, now) {
-                    true => Start::Current(Synced { added: 0, last_bar: last.time, adjusted_by: None, is_behind: false }),
-                    false => Start::From(instrument.calendar.bar_span(overlap.time, timeframe).0.min(overlap.time)),
+                    true => Start::Current(Synced {
+                        added: 0,
+                        last_bar: last.time,
+                        adjusted_by: None,
+                        is_behind: false,
+                    }),
+                    false => Start::From(
+                        instrument.calendar.bar_span(overlap.time, timeframe).0.min(overlap.time),
+                    ),
                 }
             }
             _ => Start::From(usual()),
         })
     }
 
-    fn fetch(&self, batch: &[Instrument], from: Time, options: SyncOptions) -> Result<Histories, String> {
+    fn fetch(
+        &self,
+        batch: &[Instrument],
+        from: Time,
+        options: SyncOptions,
+    ) -> Result<Histories, String> {
         let broker = batch.first().and_then(|first| self.broker(first));
-        let broker = broker.ok_or("no connection has its prices; add one with `checkrein account add`")?;
+        let broker =
+            broker.ok_or("no connection has its prices; add one with `checkrein account add`")?;
         let (base, need) = (base_of(options.timeframe), Need::within(BATCH_TIME));
         broker.ask(|adapter| adapter.histories(batch, base, from..options.now, need)).map_err(text)
     }
 
-    fn merge(&self, instrument: &Instrument, mut fetched: Vec<Bar>, options: SyncOptions) -> Result<Synced, String> {
+    fn merge(
+        &self,
+        instrument: &Instrument,
+        mut fetched: Vec<Bar>,
+        options: SyncOptions,
+    ) -> Result<Synced, String> {
         let (SyncOptions { timeframe, now, .. }, symbol) = (options, instrument.symbol);
         fetched.sort_by_key(|bar| bar.time);
         fetched.dedup_by_key(|bar| bar.time);
@@ -116,24 +140,38 @@ impl Tapes {
         let last = new.last().ok_or("the broker has no bars of it")?;
         let old = self.tape(symbol, timeframe)?.map(|tape| tape.between(Time::MIN, Time::MAX));
         let old = old.transpose().map_err(text)?.unwrap_or_else(|| new.slice(0..0));
-        let last_stored = old.last().map(|bar| bar.time).filter(|_| instrument.kind == Kind::Future);
+        let last_stored =
+            old.last().map(|bar| bar.time).filter(|_| instrument.kind == Kind::Future);
         // A future's file follows the front month, so the new month must not rewrite the old one's days.
         let new = new.slice(new.time.partition_point(|&time| Some(time) <= last_stored)..new.len());
-        let kept = new.get(0).map_or(old.len(), |first| old.time.partition_point(|&it| it < first.time));
-        let adjusted_by = if kept == 0 || last_stored.is_some() { None } else { factor(&old, &new)? };
+        let kept =
+            new.get(0).map_or(old.len(), |first| old.time.partition_point(|&it| it < first.time));
+        let adjusted_by =
+            if kept == 0 || last_stored.is_some() { None } else { factor(&old, &new)? };
         let adjust = |bar: Bar| adjusted_by.map_or(bar, |factor| scaled(bar, factor));
         let later = old.iter().skip(kept).filter(|bar| bar.time > last.time).map(adjust);
         let all = old.iter().take(kept).map(adjust).chain(new.iter()).chain(later);
         let mut all: Columns = all.collect();
         // The owner's own columns stay with their bars.
         for (name, column) in &old.fields {
-            let at = |time: &Time| old.time.binary_search(time).ok().and_then(|row| column.get(row).copied());
-            all.fields.insert(name.clone(), all.time.iter().map(|time| at(time).unwrap_or(f64::NAN)).collect());
+            let at = |time: &Time| {
+                old.time.binary_search(time).ok().and_then(|row| column.get(row).copied())
+            };
+            all.fields.insert(
+                name.clone(),
+                all.time.iter().map(|time| at(time).unwrap_or(f64::NAN)).collect(),
+            );
         }
         let all = Bars::new(timeframe, all).map_err(text)?;
         self.store(symbol, &all).map_err(text)?;
-        let (added, is_behind) = (all.len().saturating_sub(old.len()), !is_current(&all, instrument.calendar, now));
-        Ok(Synced { added, last_bar: all.last().map_or(last.time, |bar| bar.time), adjusted_by, is_behind })
+        let (added, is_behind) =
+            (all.len().saturating_sub(old.len()), !is_current(&all, instrument.calendar, now));
+        Ok(Synced {
+            added,
+            last_bar: all.last().map_or(last.time, |bar| bar.time),
+            adjusted_by,
+            is_behind,
+        })
     }
 }
 
@@ -148,18 +186,23 @@ fn text(error: impl ToString) -> String {
 
 /// What the stored prices must be multiplied by to agree with the broker's, if anything.
 fn factor(old: &Bars, new: &Bars) -> Result<Option<f64>, String> {
-    let ratio = |bar: Bar| Some(bar.close / old.get(old.time.binary_search(&bar.time).ok()?)?.close);
+    let ratio =
+        |bar: Bar| Some(bar.close / old.get(old.time.binary_search(&bar.time).ok()?)?.close);
     let mut ratios: Vec<_> = new.iter().filter_map(ratio).collect();
     ratios.sort_by(f64::total_cmp);
     let mend = "delete its file to start afresh";
-    let &middle = ratios.get(ratios.len() / 2).ok_or_else(|| format!("the broker has none of its last stored bars; {mend}"))?;
+    let &middle = ratios
+        .get(ratios.len() / 2)
+        .ok_or_else(|| format!("the broker has none of its last stored bars; {mend}"))?;
     if (middle - 1.0).abs() < LEAST_SPLIT {
         return Ok(None);
     }
     let agreeing = ratios.iter().filter(|&ratio| (ratio / middle - 1.0).abs() < ROUNDING).count();
     match agreeing * 2 > ratios.len() {
         true => Ok(Some(simplest(middle))),
-        false => Err(format!("its stored bars differ from the broker's, and not as by a split; {mend}")),
+        false => {
+            Err(format!("its stored bars differ from the broker's, and not as by a split; {mend}"))
+        }
     }
 }
 
@@ -172,6 +215,7 @@ fn simplest(factor: f64) -> f64 {
 }
 
 fn scaled(bar: Bar, factor: f64) -> Bar {
-    let [open, high, low, close] = [bar.open, bar.high, bar.low, bar.close].map(|price| (price * factor * 1e6).round() / 1e6);
+    let [open, high, low, close] =
+        [bar.open, bar.high, bar.low, bar.close].map(|price| (price * factor * 1e6).round() / 1e6);
     Bar { open, high, low, close, volume: (bar.volume / factor).round(), ..bar }
 }

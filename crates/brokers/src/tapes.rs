@@ -238,7 +238,12 @@ pub(crate) fn is_current(bars: &Bars, calendar: Calendar, now: Time) -> bool {
 }
 
 /// The start of a trading day from which the sessions up to `now` hold more than `count` bars.
-pub(crate) fn reach_back(calendar: Calendar, timeframe: Timeframe, count: usize, now: Time) -> Time {
+pub(crate) fn reach_back(
+    calendar: Calendar,
+    timeframe: Timeframe,
+    count: usize,
+    now: Time,
+) -> Time {
     let (mut day, mut found) = (calendar.trading_day(now), 0);
     let wanted =
         count.saturating_add(1).saturating_mul(if timeframe == Timeframe::Week { 7 } else { 1 });

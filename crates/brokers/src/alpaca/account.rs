@@ -54,7 +54,9 @@ impl Account {
     fn read(&mut self, from: Time) -> Result<Report, CallError> {
         let (alpaca, need) = (self.alpaca.clone(), Need::report());
         let (account, time): (wire::Account, _) =
-            alpaca.trading.get_dated(Request::get("/v2/account"), need, || alpaca.link.clock.now())?;
+            alpaca
+                .trading
+                .get_dated(Request::get("/v2/account"), need, || alpaca.link.clock.now())?;
         if account.id != alpaca.link.connection.account {
             return Err(CallError::Refused("these keys now open another account".into()));
         }
@@ -128,13 +130,19 @@ impl Account {
         Ok(Book::new(self.answers.iter().cloned().chain(all), &self.tags))
     }
 
-    fn list(&self, status: &str, from: Option<Time>, need: Need) -> Result<Vec<wire::Order>, CallError> {
+    fn list(
+        &self,
+        status: &str,
+        from: Option<Time>,
+        need: Need,
+    ) -> Result<Vec<wire::Order>, CallError> {
         let request = Request::get("/v2/orders")
             .query("status", status)
             .query("nested", true)
             .query("direction", "asc")
             .query("limit", ORDERS_PER_PAGE);
-        let mut page = from.iter().fold(request.clone(), |it, &from| it.query("after", just_before(from)));
+        let mut page =
+            from.iter().fold(request.clone(), |it, &from| it.query("after", just_before(from)));
         let mut orders = Vec::new();
         for _ in 0..MOST_PAGES {
             let rows: Vec<wire::Order> = self.alpaca.trading.get(page, need)?;
@@ -187,7 +195,8 @@ fn just_before(time: Time) -> Time {
 
 /// The nanoseconds that a [`Time`] drops come first, so that fills of one millisecond keep their order.
 fn execution_id(fill: &wire::Fill) -> u64 {
-    let nanoseconds = u64::from(fill.transaction_time.subsec_nanosecond().unsigned_abs() % 1_000_000);
+    let nanoseconds =
+        u64::from(fill.transaction_time.subsec_nanosecond().unsigned_abs() % 1_000_000);
     nanoseconds << 44 | Digest::of(&fill.id).fingerprint() & ((1 << 44) - 1)
 }
 
@@ -200,7 +209,9 @@ fn positions(rows: Vec<Value>) -> Option<(Vec<BrokerPosition>, Option<Money>)> {
         let is_crypto = row.get("asset_class").and_then(Value::as_str) == Some("crypto");
         if let (Ok(symbol), false) = (row.get("symbol")?.as_str()?.parse::<Symbol>(), is_crypto) {
             let size = position.as_ref().map(wire::Position::size);
-            positions.extend((size != Some(0)).then_some(BrokerPosition { contract: symbol.into(), size }));
+            positions.extend(
+                (size != Some(0)).then_some(BrokerPosition { contract: symbol.into(), size }),
+            );
         }
     }
     Some((positions, cost))
@@ -212,7 +223,8 @@ impl Broker for Account {
     }
 
     fn report(&mut self, since: Cursor) -> Result<Report, BrokerError> {
-        let from = if let Cursor::Time(from) = since { from } else { self.alpaca.link.connection.since };
+        let from =
+            if let Cursor::Time(from) = since { from } else { self.alpaca.link.connection.since };
         Ok(self.read(from)?)
     }
 

@@ -43,7 +43,11 @@ impl Api {
         self.client.address()
     }
 
-    pub(super) fn get<T: DeserializeOwned>(&self, request: Request, need: Need) -> Result<T, CallError> {
+    pub(super) fn get<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        need: Need,
+    ) -> Result<T, CallError> {
         self.line.read(need, |timeout| parse(&self.call(&request, timeout)?))
     }
 

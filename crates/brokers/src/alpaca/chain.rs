@@ -42,18 +42,26 @@ struct Greeks {
 
 impl Alpaca {
     /// Only standard contracts: one that was adjusted delivers something other than 100 shares.
-    pub(super) fn read_chain(&self, query: &ChainQuery, need: Need) -> Result<Vec<OptionQuote>, CallError> {
+    pub(super) fn read_chain(
+        &self,
+        query: &ChainQuery,
+        need: Need,
+    ) -> Result<Vec<OptionQuote>, CallError> {
         let underlying = query.underlying;
         let contracts = narrowed("/v2/options/contracts", query)
             .query("underlying_symbols", underlying)
             .query("limit", 10_000);
-        let contracts: Vec<Contracts> = self.trading.pages(&contracts, need)?.ok_or_else(forbidden)?;
-        let snapshots = narrowed(&format!("/v1beta1/options/snapshots/{underlying}"), query).query("limit", 1000);
+        let contracts: Vec<Contracts> =
+            self.trading.pages(&contracts, need)?.ok_or_else(forbidden)?;
+        let snapshots = narrowed(&format!("/v1beta1/options/snapshots/{underlying}"), query)
+            .query("limit", 1000);
         let snapshots: Vec<Snapshots> = self.data.pages(&snapshots, need)?.ok_or_else(forbidden)?;
-        let snapshots: HashMap<_, _> = snapshots.into_iter().flat_map(|page| page.snapshots).collect();
+        let snapshots: HashMap<_, _> =
+            snapshots.into_iter().flat_map(|page| page.snapshots).collect();
         let contracts = contracts.into_iter().flat_map(|page| page.option_contracts);
         let quote = |contract: Contract| {
-            let (symbol, snapshot) = (contract.symbol.parse().ok()?, snapshots.get(&contract.symbol)?);
+            let (symbol, snapshot) =
+                (contract.symbol.parse().ok()?, snapshots.get(&contract.symbol)?);
             let quote = snapshot.latest_quote?.of_option()?;
             Some(OptionQuote {
                 symbol,

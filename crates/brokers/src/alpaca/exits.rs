@@ -44,7 +44,8 @@ impl<'a> Regrouping<'a> {
         let mut wanted = BTreeMap::new();
         let staying = old.iter().filter(|piece| piece.order.status != Status::PendingCancel);
         for (id, order) in staying.filter_map(|piece| Some((piece.ours()?, &piece.order))) {
-            wanted.entry(id).or_insert(Exit { id, kind: order.kind(), size: 0 }).size += order.remaining();
+            wanted.entry(id).or_insert(Exit { id, kind: order.kind(), size: 0 }).size +=
+                order.remaining();
         }
         Self { contract, side, old, wanted }
     }
@@ -57,7 +58,11 @@ impl<'a> Regrouping<'a> {
 
     /// A new exit that the broker refuses has simply not been placed, but a change has by then
     /// cancelled its own order.
-    pub(super) fn carry_out(self, sending: &mut Sending<'_>, is_change: bool) -> Result<(), CallError> {
+    pub(super) fn carry_out(
+        self,
+        sending: &mut Sending<'_>,
+        is_change: bool,
+    ) -> Result<(), CallError> {
         for (done, piece) in self.old.iter().enumerate() {
             sending.delete(piece).map_err(|error| unclear_if(is_change && done > 0, error))?;
         }
@@ -90,7 +95,9 @@ fn await_cancel(sending: &mut Sending<'_>, piece: &Piece) -> Result<(), CallErro
             return Ok(());
         }
         if sending.errand.left() < RESERVE {
-            return Err(CallError::Refused("the broker is slow to cancel the earlier exits".into()));
+            return Err(CallError::Refused(
+                "the broker is slow to cancel the earlier exits".into(),
+            ));
         }
         thread::sleep(CANCEL_POLL);
     }
@@ -98,7 +105,8 @@ fn await_cancel(sending: &mut Sending<'_>, piece: &Piece) -> Result<(), CallErro
 
 /// Each target with a stop for the same shares, and then what is left of either alone.
 fn pair(exits: impl Iterator<Item = Exit>) -> Vec<(Exit, Option<Exit>)> {
-    let (mut stops, mut targets): (Vec<_>, Vec<_>) = exits.partition(|exit| matches!(exit.kind, OrderKind::Stop(_)));
+    let (mut stops, mut targets): (Vec<_>, Vec<_>) =
+        exits.partition(|exit| matches!(exit.kind, OrderKind::Stop(_)));
     let mut orders = Vec::new();
     for target in &mut targets {
         for stop in &mut stops {

@@ -59,12 +59,20 @@ impl Book {
             let (sender, legs) = (tags.sender(&root.client_order_id), root.legs.take());
             let waits = matches!(root.order_class, Class::Bracket | Class::Oto)
                 && !matches!(root.status, Status::Filled | Status::Replaced);
-            let legs: Vec<_> = legs.into_iter().flatten().map(|leg| {
-                Piece { sender: leg_sender(&leg, &root, sender, tags), waits, order: leg }
-            }).collect();
+            let legs: Vec<_> = legs
+                .into_iter()
+                .flatten()
+                .map(|leg| Piece {
+                    sender: leg_sender(&leg, &root, sender, tags),
+                    waits,
+                    order: leg,
+                })
+                .collect();
             for mut piece in legs.into_iter().chain([Piece { order: root, sender, waits: false }]) {
                 // The list of open orders shows a leg without its parent.
-                if let Some(known) = pieces.get(&piece.order.id).filter(|_| piece.sender == Sender::Stranger) {
+                if let Some(known) =
+                    pieces.get(&piece.order.id).filter(|_| piece.sender == Sender::Stranger)
+                {
                     piece.sender = known.sender;
                 }
                 pieces.insert(piece.order.id.clone(), piece);
@@ -75,9 +83,11 @@ impl Book {
         let senders = inherit(&mut pieces);
         let mut pieces = without_doubles(pieces);
         // After a change, a leg need not be listed under the order that it waits for.
-        let live: HashSet<_> = pieces.iter().filter(|it| it.is_live()).filter_map(Piece::ours).collect();
+        let live: HashSet<_> =
+            pieces.iter().filter(|it| it.is_live()).filter_map(Piece::ours).collect();
         for piece in &mut pieces {
-            piece.waits |= piece.ours().and_then(OrderId::parent).is_some_and(|it| live.contains(&it));
+            piece.waits |=
+                piece.ours().and_then(OrderId::parent).is_some_and(|it| live.contains(&it));
         }
         Self { pieces, senders }
     }
@@ -126,12 +136,13 @@ impl Book {
             }
         }
         let others = self.pieces.iter().filter(|piece| piece.ours().is_none() && !piece.waits);
-        let foreign = others.filter(|piece| piece.is_live()).filter_map(|Piece { order, sender, .. }| {
-            let (symbol, side) = order.traded()?;
-            let (kind, remaining) = (order.kind(), order.remaining());
-            let other_home = *sender == Sender::OtherHome;
-            Some(ForeignOrder { contract: symbol.into(), side, kind, remaining, other_home })
-        });
+        let foreign =
+            others.filter(|piece| piece.is_live()).filter_map(|Piece { order, sender, .. }| {
+                let (symbol, side) = order.traded()?;
+                let (kind, remaining) = (order.kind(), order.remaining());
+                let other_home = *sender == Sender::OtherHome;
+                Some(ForeignOrder { contract: symbol.into(), side, kind, remaining, other_home })
+            });
         orders.foreign.extend(foreign);
         orders
     }

@@ -101,7 +101,11 @@ struct WireSplit {
 }
 
 impl Alpaca {
-    pub(super) fn stock_quote(&self, symbol: Symbol, need: Need) -> Result<Option<Quote>, CallError> {
+    pub(super) fn stock_quote(
+        &self,
+        symbol: Symbol,
+        need: Need,
+    ) -> Result<Option<Quote>, CallError> {
         let request = Request::get("/v2/stocks/snapshots").query("symbols", symbol);
         let mut snapshots: HashMap<String, Option<Snapshot>> = self.data.get(request, need)?;
         Ok(snapshots.remove(symbol.as_str()).flatten().and_then(|snapshot| {
@@ -111,7 +115,11 @@ impl Alpaca {
         }))
     }
 
-    pub(super) fn option_quote(&self, symbol: Symbol, need: Need) -> Result<Option<Quote>, CallError> {
+    pub(super) fn option_quote(
+        &self,
+        symbol: Symbol,
+        need: Need,
+    ) -> Result<Option<Quote>, CallError> {
         let request = Request::get("/v1beta1/options/quotes/latest").query("symbols", symbol);
         let Quotes { quotes } = self.data.get(request, need)?;
         Ok(quotes.get(symbol.as_str()).and_then(|quote| quote.of_option()))
@@ -130,7 +138,11 @@ impl Alpaca {
     ) -> Result<Histories, CallError> {
         let symbols: Vec<_> = instruments.iter().map(|it| it.symbol.as_str()).collect();
         let is_option = instruments.iter().any(|it| it.kind == Kind::Option);
-        let start = if timeframe.is_intraday() { span.start } else { Time::from_date(span.start.utc_date()) };
+        let start = if timeframe.is_intraday() {
+            span.start
+        } else {
+            Time::from_date(span.start.utc_date())
+        };
         let request = match is_option {
             true => Request::get("/v1beta1/options/bars"),
             false => Request::get("/v2/stocks/bars").query("adjustment", "split"),
@@ -141,11 +153,13 @@ impl Alpaca {
             .query("start", start)
             .query("limit", BARS_PER_PAGE);
         let read = |feed: &str, end: Time| {
-            let request = if is_option { request.clone() } else { request.clone().query("feed", feed) };
+            let request =
+                if is_option { request.clone() } else { request.clone().query("feed", feed) };
             let pages = self.data.pages(&request.query("end", end.max(start)), need)?;
             Ok::<_, CallError>(pages.map(|pages| collect(pages, timeframe, end)))
         };
-        let latest = if self.is_delayed.load(Ordering::Relaxed) { None } else { read("sip", span.end)? };
+        let latest =
+            if self.is_delayed.load(Ordering::Relaxed) { None } else { read("sip", span.end)? };
         if let Some(histories) = latest {
             return Ok(histories);
         }
@@ -157,9 +171,14 @@ impl Alpaca {
         .ok_or_else(forbidden)
     }
 
-    pub(super) fn read_split(&self, symbol: Symbol, need: Need) -> Result<Option<Split>, CallError> {
+    pub(super) fn read_split(
+        &self,
+        symbol: Symbol,
+        need: Need,
+    ) -> Result<Option<Split>, CallError> {
         let now = self.link.clock.now();
-        let [first, today] = [now - SPLIT_AGE, now].map(|time| Calendar::UsStocks.trading_day(time));
+        let [first, today] =
+            [now - SPLIT_AGE, now].map(|time| Calendar::UsStocks.trading_day(time));
         let request = Request::get("/v1/corporate-actions")
             .query("symbols", symbol)
             .query("types", "forward_split,reverse_split")
@@ -168,7 +187,8 @@ impl Alpaca {
         let pages: Vec<ActionsPage> = self.data.pages(&request, need)?.ok_or_else(forbidden)?;
         let actions = pages.into_iter().map(|page| page.corporate_actions);
         let splits = actions.flat_map(|it| it.forward_splits.into_iter().chain(it.reverse_splits));
-        let latest = splits.filter(|split| split.ex_date <= today).max_by_key(|split| split.ex_date);
+        let latest =
+            splits.filter(|split| split.ex_date <= today).max_by_key(|split| split.ex_date);
         Ok(latest.and_then(|split| {
             let (new, old) = whole_ratio(split.new_rate, split.old_rate)?;
             Some(Split { new, old, day: split.ex_date })
@@ -178,7 +198,9 @@ impl Alpaca {
 
 /// A split of 3 for 2 may be given as 1.5 for 1.
 fn whole_ratio(new: f64, old: f64) -> Option<(u32, u32)> {
-    let whole = |rate: f64| ((rate - rate.round()).abs() < 1e-6 && rate >= 1.0).then(|| rate.round() as u32);
+    let whole = |rate: f64| {
+        ((rate - rate.round()).abs() < 1e-6 && rate >= 1.0).then(|| rate.round() as u32)
+    };
     (1..=100).map(f64::from).find_map(|scale| whole(new * scale).zip(whole(old * scale)))
 }
 
@@ -196,9 +218,11 @@ fn collect(pages: Vec<BarsPage>, timeframe: Timeframe, end: Time) -> Histories {
     let (calendar, mut histories) = (Calendar::UsStocks, Histories::new());
     for (symbol, rows) in pages.into_iter().flat_map(|page| page.bars) {
         let bars = rows.into_iter().filter_map(|WireBar { t, o, h, l, c, v }| {
-            let time = if timeframe.is_intraday() { t } else { Time::from_date(calendar.trading_day(t)) };
+            let time =
+                if timeframe.is_intraday() { t } else { Time::from_date(calendar.trading_day(t)) };
             let span = calendar.bar_span(time, timeframe);
-            let counts = span.1 <= end && (!timeframe.is_intraday() || calendar.trades_during(span));
+            let counts =
+                span.1 <= end && (!timeframe.is_intraday() || calendar.trades_during(span));
             counts.then_some(Bar { time, open: o, high: h, low: l, close: c, volume: v })
         });
         histories.entry(symbol).or_default().extend(bars);

@@ -1,6 +1,8 @@
 //! Turns a request into calls.
 
-use checkrein_kernel::{Admitted, Answer, Bracket, NewOrder, OrderId, OrderKind, Request, TimeInForce};
+use checkrein_kernel::{
+    Admitted, Answer, Bracket, NewOrder, OrderId, OrderKind, Request, TimeInForce,
+};
 use checkrein_market::{Contract, Kind, Price, Side, Time};
 use checkrein_net::{self as net, Method, escape};
 use serde_json::{Value, json};
@@ -32,12 +34,16 @@ impl Account {
     pub(super) fn carry_out(&mut self, admitted: &Admitted) -> Answer {
         let request = *admitted.request();
         let book = match request {
-            Request::Place(new) if new.id.is_entry() || new.kind == OrderKind::Market => Book::default(),
+            Request::Place(new) if new.id.is_entry() || new.kind == OrderKind::Market => {
+                Book::default()
+            }
             // Were other exits in its way, the broker would say so.
             Request::Place(_) => self.fresh_book().unwrap_or_default(),
             _ => match self.fresh_book() {
                 Ok(book) => book,
-                Err(error) => return Answer::Rejected(format!("the order could not be found: {error}")),
+                Err(error) => {
+                    return Answer::Rejected(format!("the order could not be found: {error}"));
+                }
             },
         };
         let Self { alpaca, tags, catalog, answers, .. } = self;
@@ -61,7 +67,13 @@ impl Account {
 }
 
 /// The fields that every new order has.
-pub(super) fn terms(contract: Contract, side: Side, size: u32, kind: OrderKind, lasts: bool) -> Value {
+pub(super) fn terms(
+    contract: Contract,
+    side: Side,
+    size: u32,
+    kind: OrderKind,
+    lasts: bool,
+) -> Value {
     let body = json!({
         "symbol": contract.symbol, "side": side, "qty": size.to_string(), "type": kind.name(),
         "time_in_force": if lasts { "gtc" } else { "day" },
@@ -141,14 +153,25 @@ impl Sending<'_> {
     }
 
     /// `bracket` is that of an entry.
-    fn amend(&mut self, id: OrderId, size: u32, kind: OrderKind, bracket: Bracket, book: &Book) -> Result<(), CallError> {
+    fn amend(
+        &mut self,
+        id: OrderId,
+        size: u32,
+        kind: OrderKind,
+        bracket: Bracket,
+        book: &Book,
+    ) -> Result<(), CallError> {
         let live: Vec<_> = book.of(id).filter(|piece| piece.is_live()).collect();
         let size = size.saturating_sub(book.filled(id));
         let traded = live.first().and_then(|piece| piece.order.traded()).filter(|_| size > 0);
         let Some((symbol, side)) = traded else { return refused("the order is no longer working") };
-        let is_plain = |piece: &Piece| piece.order.order_class == Class::Simple && piece.order.filled_qty.whole() == 0;
+        let is_plain = |piece: &Piece| {
+            piece.order.order_class == Class::Simple && piece.order.filled_qty.whole() == 0
+        };
         match *live {
-            [piece] if is_plain(piece) => self.patch(id, piece, with(priced(kind), json!({"qty": size.to_string()}))),
+            [piece] if is_plain(piece) => {
+                self.patch(id, piece, with(priced(kind), json!({"qty": size.to_string()})))
+            }
             [entry] if id.is_entry() && (book.filled(id), size) == (0, entry.order.remaining()) => {
                 self.reprice((id, entry), side, kind, bracket, book)
             }
@@ -159,13 +182,22 @@ impl Sending<'_> {
                 let moved = live.iter().filter(|piece| piece.order.kind() != kind);
                 self.move_all(moved.map(|&piece| (id, piece, kind)))
             }
-            _ => Regrouping::of(book, symbol.into(), side).with(Exit { id, kind, size }).carry_out(self, true),
+            _ => Regrouping::of(book, symbol.into(), side)
+                .with(Exit { id, kind, size })
+                .carry_out(self, true),
         }
     }
 
     /// Moves an entry, and with it the legs that are a distance from it. Whichever way brings the
     /// stop nearer goes first, so that stopping halfway never adds risk.
-    fn reprice(&mut self, (id, entry): (OrderId, &Piece), side: Side, kind: OrderKind, bracket: Bracket, book: &Book) -> Result<(), CallError> {
+    fn reprice(
+        &mut self,
+        (id, entry): (OrderId, &Piece),
+        side: Side,
+        kind: OrderKind,
+        bracket: Bracket,
+        book: &Book,
+    ) -> Result<(), CallError> {
         let Some((old, new)) = entry.order.kind().price().zip(kind.price()) else {
             return refused("a market order has no price");
         };
@@ -173,14 +205,20 @@ impl Sending<'_> {
             (id.stop_leg(), bracket.stop_from(new, side).map(OrderKind::Stop)),
             (id.target_leg(), bracket.target_from(new, side).map(OrderKind::Limit)),
         ];
-        let legs = legs.into_iter().filter_map(|(leg, kind)| Some((leg, book.of(leg).find(|it| it.is_live())?, kind?)));
-        let mut moves: Vec<_> = legs.filter(|(_, piece, kind)| piece.order.kind() != *kind).collect();
+        let legs = legs
+            .into_iter()
+            .filter_map(|(leg, kind)| Some((leg, book.of(leg).find(|it| it.is_live())?, kind?)));
+        let mut moves: Vec<_> =
+            legs.filter(|(_, piece, kind)| piece.order.kind() != *kind).collect();
         let is_dearer = (new - old) * side.sign() > Price::ZERO;
         moves.insert(if is_dearer { moves.len() } else { 0 }, (id, entry, kind));
         self.move_all(moves)
     }
 
-    fn move_all<'p>(&mut self, moves: impl IntoIterator<Item = (OrderId, &'p Piece, OrderKind)>) -> Result<(), CallError> {
+    fn move_all<'p>(
+        &mut self,
+        moves: impl IntoIterator<Item = (OrderId, &'p Piece, OrderKind)>,
+    ) -> Result<(), CallError> {
         moves.into_iter().enumerate().try_for_each(|(done, (id, piece, kind))| {
             self.patch(id, piece, priced(kind)).map_err(|error| unclear_if(done > 0, error))
         })
@@ -203,7 +241,8 @@ impl Sending<'_> {
             };
         }
         let live = pieces.filter(|piece| piece.is_live());
-        live.enumerate().try_for_each(|(done, it)| self.delete(it).map_err(|error| unclear_if(done > 0, error)))
+        live.enumerate()
+            .try_for_each(|(done, it)| self.delete(it).map_err(|error| unclear_if(done > 0, error)))
     }
 
     pub(super) fn delete(&mut self, piece: &Piece) -> Result<(), CallError> {
@@ -211,7 +250,13 @@ impl Sending<'_> {
         match response.status {
             204 => Ok(()),
             // Its pair may just have taken it along.
-            422 if matches!(self.look_at(piece).map(|it| it.status), Ok(Status::Canceled | Status::PendingCancel)) => Ok(()),
+            422 if matches!(
+                self.look_at(piece).map(|it| it.status),
+                Ok(Status::Canceled | Status::PendingCancel)
+            ) =>
+            {
+                Ok(())
+            }
             _ => accepted(&response).and(Err(CallError::garbled())),
         }
     }
@@ -223,5 +268,9 @@ impl Sending<'_> {
 
 /// A refusal says that nothing happened, which is untrue once an earlier call has taken effect.
 pub(super) fn unclear_if(has_acted: bool, error: CallError) -> CallError {
-    if has_acted { CallError::Unclear(format!("it was carried out only in part: {error}")) } else { error }
+    if has_acted {
+        CallError::Unclear(format!("it was carried out only in part: {error}"))
+    } else {
+        error
+    }
 }

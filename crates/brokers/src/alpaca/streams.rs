@@ -24,15 +24,21 @@ fn text<'a>(message: &'a Value, pointer: &str) -> Option<&'a str> {
 
 impl Stream for Trades {
     fn listen(&mut self, sink: &Sink) -> Result<(), CallError> {
-        let (connection, mut socket) = (&self.0.link.connection, Socket::open(self.0.trading.address(), "/stream")?);
-        let keys = json!({"key_id": connection.key.expose(), "secret_key": connection.secret.expose()});
+        let (connection, mut socket) =
+            (&self.0.link.connection, Socket::open(self.0.trading.address(), "/stream")?);
+        let keys =
+            json!({"key_id": connection.key.expose(), "secret_key": connection.secret.expose()});
         socket.send(json!({"action": "authenticate", "data": keys}).to_string())?;
         while sink.is_wanted() {
             let Some(bytes) = socket.receive()? else { continue };
-            let message: Value = serde_json::from_slice(&bytes).map_err(|_| CallError::garbled())?;
+            let message: Value =
+                serde_json::from_slice(&bytes).map_err(|_| CallError::garbled())?;
             match (text(&message, "/stream"), text(&message, "/data/status")) {
                 (Some("authorization"), Some("authorized")) => {
-                    socket.send(json!({"action": "listen", "data": {"streams": ["trade_updates"]}}).to_string())?;
+                    socket.send(
+                        json!({"action": "listen", "data": {"streams": ["trade_updates"]}})
+                            .to_string(),
+                    )?;
                 }
                 (Some("authorization"), _) => {
                     return Err(CallError::Unauthorised("its socket refused the keys".into()));
@@ -57,13 +63,17 @@ impl Stream for Quotes {
                 resubscribe(&mut socket, subscribed, sink)?;
             }
             let Some(bytes) = socket.receive()? else { continue };
-            let messages: Vec<Value> = serde_json::from_slice(&bytes).map_err(|_| CallError::garbled())?;
+            let messages: Vec<Value> =
+                serde_json::from_slice(&bytes).map_err(|_| CallError::garbled())?;
             for message in &messages {
                 match (text(message, "/T"), text(message, "/msg")) {
                     (Some("q"), _) => share(message, sink).unwrap_or_default(),
                     (Some("success"), Some("authenticated")) => subscribed = Some(BTreeSet::new()),
                     (Some("error"), why) => {
-                        return Err(CallError::Refused(format!("Alpaca's quote socket said: {}", why.unwrap_or("error"))));
+                        return Err(CallError::Refused(format!(
+                            "Alpaca's quote socket said: {}",
+                            why.unwrap_or("error")
+                        )));
                     }
                     _ => {}
                 }
@@ -79,10 +89,18 @@ fn share(message: &Value, sink: &Sink) -> Option<()> {
     Some(())
 }
 
-fn resubscribe(socket: &mut Socket, subscribed: &mut BTreeSet<Symbol>, sink: &Sink) -> Result<(), CallError> {
-    let stocks = sink.markets().into_iter().filter(|(instrument, _)| instrument.kind == Kind::Stock);
-    let wanted: BTreeSet<_> = stocks.map(|(instrument, _)| instrument.symbol).take(MOST_SYMBOLS).collect();
-    for (action, symbols) in [("unsubscribe", &*subscribed - &wanted), ("subscribe", &wanted - subscribed)] {
+fn resubscribe(
+    socket: &mut Socket,
+    subscribed: &mut BTreeSet<Symbol>,
+    sink: &Sink,
+) -> Result<(), CallError> {
+    let stocks =
+        sink.markets().into_iter().filter(|(instrument, _)| instrument.kind == Kind::Stock);
+    let wanted: BTreeSet<_> =
+        stocks.map(|(instrument, _)| instrument.symbol).take(MOST_SYMBOLS).collect();
+    for (action, symbols) in
+        [("unsubscribe", &*subscribed - &wanted), ("subscribe", &wanted - subscribed)]
+    {
         if !symbols.is_empty() {
             socket.send(json!({"action": action, "quotes": symbols}).to_string())?;
         }

@@ -125,7 +125,8 @@ impl Book {
     pub(super) fn available(&self, symbol: Symbol) -> i64 {
         let held = self.held(symbol);
         let exits = self.active(symbol).filter(|(_, order)| Side::of(-held) == Some(order.side));
-        let groups: BTreeMap<_, _> = exits.map(|(index, it)| (self.root(index), it.remaining())).collect();
+        let groups: BTreeMap<_, _> =
+            exits.map(|(index, it)| (self.root(index), it.remaining())).collect();
         held.abs() - i64::from(groups.values().sum::<u32>())
     }
 
@@ -169,9 +170,11 @@ impl Book {
 
     fn fill_price(&self, index: usize) -> Option<Price> {
         let order = &self.orders[index];
-        let can_trade = order.is_live() && !self.waits(index) && CALENDAR.session_at(self.now).is_some();
+        let can_trade =
+            order.is_live() && !self.waits(index) && CALENDAR.session_at(self.now).is_some();
         let touch = can_trade.then(|| self.market.touch(order.symbol, self.now))??;
-        let (price, sign) = (if order.side == Side::Buy { touch.ask } else { touch.bid }, order.side.sign());
+        let (price, sign) =
+            (if order.side == Side::Buy { touch.ask } else { touch.bid }, order.side.sign());
         let is_set_off = order.stop.is_none_or(|stop| (price - stop) * sign >= Price::ZERO);
         let is_within = order.limit.is_none_or(|limit| (limit - price) * sign >= Price::ZERO);
         (is_set_off && is_within).then_some(price)
@@ -215,10 +218,12 @@ impl Book {
     /// An option that expires in the money becomes shares, with no fill to tell of it.
     fn exercise(&mut self) {
         for (symbol, held) in self.positions.clone() {
-            let has_expired = |terms: &OptionTerms| CALENDAR.whole_day(terms.expiry).close <= self.now;
+            let has_expired =
+                |terms: &OptionTerms| CALENDAR.whole_day(terms.expiry).close <= self.now;
             let Some(terms) = OptionTerms::of(symbol).filter(has_expired) else { continue };
             self.positions.remove(&symbol);
-            let (price, sign) = (self.market.touch(terms.root, self.now).unwrap().bid, terms.right.side().sign());
+            let (price, sign) =
+                (self.market.touch(terms.root, self.now).unwrap().bid, terms.right.side().sign());
             if (price - terms.strike) * sign > Price::ZERO {
                 self.trade(terms.root, held.qty * 100 * sign, terms.strike);
             }
@@ -249,7 +254,8 @@ impl Book {
 
     pub(super) fn show_nested(&self, index: usize) -> Value {
         let legs = (0..self.orders.len()).filter(|&leg| self.orders[leg].parent == Some(index));
-        let (legs, mut shown): (Vec<_>, _) = (legs.map(|leg| self.show(leg)).collect(), self.show(index));
+        let (legs, mut shown): (Vec<_>, _) =
+            (legs.map(|leg| self.show(leg)).collect(), self.show(index));
         shown["legs"] = if legs.is_empty() { Value::Null } else { legs.into() };
         shown
     }

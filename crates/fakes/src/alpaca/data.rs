@@ -17,7 +17,8 @@ fn invalid(name: &str) -> Reply {
 
 fn symbols(call: &Call) -> Result<Vec<Symbol>, Reply> {
     let listed = call.query.get("symbols").ok_or_else(|| invalid("symbols"))?.split(',');
-    let mut symbols: Vec<_> = listed.map(str::parse).collect::<Result<_, _>>().map_err(|_| invalid("symbol"))?;
+    let mut symbols: Vec<_> =
+        listed.map(str::parse).collect::<Result<_, _>>().map_err(|_| invalid("symbol"))?;
     symbols.sort();
     Ok(symbols)
 }
@@ -33,7 +34,8 @@ fn option_quote(Touch { bid, ask, at, .. }: Touch) -> Value {
 impl Book {
     /// An unknown symbol is left out.
     fn by_symbol(&self, call: &Call, show: impl Fn(Touch) -> Value) -> Result<Value, Reply> {
-        let row = |symbol: Symbol| Some((symbol.to_string(), show(self.market.touch(symbol, self.now)?)));
+        let row =
+            |symbol: Symbol| Some((symbol.to_string(), show(self.market.touch(symbol, self.now)?)));
         Ok(symbols(call)?.into_iter().filter_map(row).collect())
     }
 
@@ -52,11 +54,15 @@ impl Book {
     }
 
     pub(super) fn option_snapshots(&self, call: &Call, root: &str) -> Result<Value, Reply> {
-        let (rows, token) = page(call, self.chain(call, root, Date::MAX)?, limit(call, "limit", 100, 1000)?)?;
+        let (rows, token) =
+            page(call, self.chain(call, root, Date::MAX)?, limit(call, "limit", 100, 1000)?)?;
         let row = |symbol: Symbol| {
             let touch = self.market.touch(symbol, self.now)?;
             let greeks = json!({"delta": (touch.delta * 1e4).round() / 1e4, "gamma": 0.0, "theta": 0.0, "vega": 0.0, "rho": 0.0});
-            Some((symbol.to_string(), json!({"latestQuote": option_quote(touch), "greeks": greeks, "impliedVolatility": VOLATILITY})))
+            Some((
+                symbol.to_string(),
+                json!({"latestQuote": option_quote(touch), "greeks": greeks, "impliedVolatility": VOLATILITY}),
+            ))
         };
         let snapshots: Map<_, _> = rows.into_iter().filter_map(|(symbol, _)| row(symbol)).collect();
         Ok(json!({"snapshots": snapshots, "next_page_token": token}))
@@ -66,17 +72,26 @@ impl Book {
     pub(super) fn stock_bars(&self, call: &Call) -> Result<Value, Reply> {
         let timeframe = match call.query.get("timeframe").map_or("", String::as_str) {
             "1Day" => Some(Timeframe::Day),
-            text => text.strip_suffix("Min").and_then(|it| Timeframe::minutes(it.parse().ok().filter(|&it| it < 60)?)),
+            text => text
+                .strip_suffix("Min")
+                .and_then(|it| Timeframe::minutes(it.parse().ok().filter(|&it| it < 60)?)),
         };
         let timeframe = timeframe.ok_or_else(|| invalid("timeframe"))?;
-        let (start, allowed) = (asked(call, "start")?.unwrap_or(self.now), self.now - Duration::minutes(15));
+        let (start, allowed) =
+            (asked(call, "start")?.unwrap_or(self.now), self.now - Duration::minutes(15));
         let end: Time = asked(call, "end")?.unwrap_or(allowed);
         if end > allowed && call.query.get("feed").is_none_or(|feed| feed == "sip") {
-            return Err(Reply { status: 403, body: json!({"message": "subscription does not permit querying recent SIP data"}) });
+            return Err(Reply {
+                status: 403,
+                body: json!({"message": "subscription does not permit querying recent SIP data"}),
+            });
         }
-        let is_adjusted = call.query.get("adjustment").is_some_and(|it| it == "split" || it == "all");
+        let is_adjusted =
+            call.query.get("adjustment").is_some_and(|it| it == "split" || it == "all");
         let mut rows = Vec::new();
-        for (symbol, stock) in symbols(call)?.into_iter().filter_map(|it| Some((it, self.market.stocks.get(&it)?))) {
+        for (symbol, stock) in
+            symbols(call)?.into_iter().filter_map(|it| Some((it, self.market.stocks.get(&it)?)))
+        {
             rows.extend(stock.bars(timeframe, start, end, self.now).into_iter().map(|bar| {
                 let shares = if is_adjusted { stock.multiple_since(bar.time) } else { 1.0 };
                 let [o, h, l, c] = [bar.open, bar.high, bar.low, bar.close].map(|it| (it / shares * 1e4).round() / 1e4);
@@ -85,15 +100,19 @@ impl Book {
         }
         let (rows, token) = page(call, rows, limit(call, "limit", 1000, 10_000)?)?;
         let runs = rows.chunk_by(|a, b| a.0 == b.0);
-        let bars: Map<_, _> = runs.map(|run| (run[0].0.to_string(), run.iter().map(|row| row.1.clone()).collect())).collect();
+        let bars: Map<_, _> = runs
+            .map(|run| (run[0].0.to_string(), run.iter().map(|row| row.1.clone()).collect()))
+            .collect();
         Ok(json!({"bars": bars, "next_page_token": token}))
     }
 
     pub(super) fn corporate_actions(&self, call: &Call) -> Result<Value, Reply> {
-        let days = asked(call, "start")?.unwrap_or(Date::MIN)..=asked(call, "end")?.unwrap_or(Date::MAX);
+        let days =
+            asked(call, "start")?.unwrap_or(Date::MIN)..=asked(call, "end")?.unwrap_or(Date::MAX);
         let mut actions = json!({});
         for symbol in symbols(call)? {
-            let splits = self.market.stocks.get(&symbol).into_iter().flat_map(|stock| &stock.splits);
+            let splits =
+                self.market.stocks.get(&symbol).into_iter().flat_map(|stock| &stock.splits);
             for &(day, new, old) in splits.filter(|(day, ..)| days.contains(day)) {
                 actions[if new > old { "forward_splits" } else { "reverse_splits" }] = json!([{
                     "id": uuid(1 << 26), "symbol": symbol, "cusip": "000000000", "old_cusip": "000000000",

@@ -56,7 +56,8 @@ impl Stock {
         let span = |bar: &Bar| CALENDAR.bar_span(bar.time, Timeframe::Day);
         let begun = self.history.partition_point(|bar| span(bar).0 <= at);
         let bar = self.history[..begun].last().filter(|bar| span(bar).0 > self.set_at);
-        let price = |bar: &Bar| if at < span(bar).0 + Duration::hours(3) { bar.open } else { bar.close };
+        let price =
+            |bar: &Bar| if at < span(bar).0 + Duration::hours(3) { bar.open } else { bar.close };
         (at, bar.map_or(set, |bar| cents(price(bar))))
     }
 
@@ -64,10 +65,16 @@ impl Stock {
     pub(super) fn bars(&self, timeframe: Timeframe, start: Time, end: Time, now: Time) -> Vec<Bar> {
         if timeframe.is_intraday() {
             // Alpaca includes the hours before and after the session.
-            let mut bars = self.prices.bars(Calendar::AlwaysOpen, timeframe, start..end + Duration::from_millis(1), now);
+            let mut bars = self.prices.bars(
+                Calendar::AlwaysOpen,
+                timeframe,
+                start..end + Duration::from_millis(1),
+                now,
+            );
             bars.retain(|bar| {
                 let hour = bar.time.local(checkrein_market::new_york()).hour();
-                (4..20).contains(&hour) && CALENDAR.session(CALENDAR.trading_day(bar.time)).is_some()
+                (4..20).contains(&hour)
+                    && CALENDAR.session(CALENDAR.trading_day(bar.time)).is_some()
             });
             return bars;
         }
@@ -106,12 +113,16 @@ impl Market {
         };
         let (at, price) = self.stocks.get(&terms.root)?.last(now);
         let left = CALENDAR.session(terms.expiry)?.close - at;
-        let years = (left > Duration::ZERO).then(|| left.millis() as f64 / (365.0 * 86_400_000.0))?;
-        let (spot, strike, spread) = (price.to_f64(), terms.strike.to_f64(), VOLATILITY * years.sqrt());
-        let (upper, sign) = ((spot / strike).ln() / spread + spread / 2.0, terms.right.side().sign() as f64);
+        let years =
+            (left > Duration::ZERO).then(|| left.millis() as f64 / (365.0 * 86_400_000.0))?;
+        let (spot, strike, spread) =
+            (price.to_f64(), terms.strike.to_f64(), VOLATILITY * years.sqrt());
+        let (upper, sign) =
+            ((spot / strike).ln() / spread + spread / 2.0, terms.right.side().sign() as f64);
         let value = sign * (spot * normal(sign * upper) - strike * normal(sign * (upper - spread)));
         let half = cents(value * 0.01).max(CENT);
-        let (bid, ask) = ((cents(value) - half).max(Price::ZERO), cents(value).max(Price::ZERO) + half);
+        let (bid, ask) =
+            ((cents(value) - half).max(Price::ZERO), cents(value).max(Price::ZERO) + half);
         Some(Touch { bid, ask, at, delta: sign * normal(sign * upper) })
     }
 
@@ -120,9 +131,11 @@ impl Market {
         let Some(stock) = self.stocks.get(&root) else { return Vec::new() };
         let (today, price) = (CALENDAR.trading_day(now), stock.last(now).1);
         let steps = [Price::new(5, 0), Price::new(25, 1), Price::new(1, 0)];
-        let step = steps.into_iter().find(|&step| step * 30 <= stock.anchor).unwrap_or(Price::new(5, 1));
+        let step =
+            steps.into_iter().find(|&step| step * 30 <= stock.anchor).unwrap_or(Price::new(5, 1));
         let strikes = (price.count(step) / 2).max(1)..=price.count(step) * 3 / 2;
-        let fridays = today.series(1.day()).take(210).filter(|day| day.weekday() == Weekday::Friday);
+        let fridays =
+            today.series(1.day()).take(210).filter(|day| day.weekday() == Weekday::Friday);
         let expiries = fridays.map(|day| CALENDAR.session(day).map_or(day - 1.day(), |_| day));
         let mut options = Vec::new();
         for expiry in expiries {
@@ -130,8 +143,12 @@ impl Market {
                 for strike in strikes.clone().map(|index| step * index) {
                     let terms = OptionTerms { root, expiry, right, strike };
                     if terms.is_monthly() || expiry <= today + 42.days() {
-                        let (date, thousandths) = (expiry.strftime("%y%m%d"), strike.count(Price::new(1, 3)));
-                        options.push((format!("{root}{date}{letter}{thousandths:08}").parse().unwrap(), terms));
+                        let (date, thousandths) =
+                            (expiry.strftime("%y%m%d"), strike.count(Price::new(1, 3)));
+                        options.push((
+                            format!("{root}{date}{letter}{thousandths:08}").parse().unwrap(),
+                            terms,
+                        ));
                     }
                 }
             }

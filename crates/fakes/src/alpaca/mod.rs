@@ -93,15 +93,21 @@ impl Alpaca {
     /// As of today. A forward split adjusts working orders, and a reverse split cancels them.
     pub fn split(&self, stock: &str, new: u32, old: u32) {
         let (mut book, stock) = (self.host.book(), symbol(stock));
-        let (now, rebase) = (book.now, |price: Price| price.share(old.into(), new.into()).floor_to(Price::new(1, 2)));
+        let (now, rebase) = (book.now, |price: Price| {
+            price.share(old.into(), new.into()).floor_to(Price::new(1, 2))
+        });
         let price = rebase(book.market.touch(stock, now).unwrap().bid);
         let listed = book.market.stocks.get_mut(&stock).unwrap();
         listed.splits.push((CALENDAR.trading_day(now), new, old));
         listed.prices.set(price, now);
         listed.set_at = now;
-        book.positions.entry(stock).and_modify(|held| held.qty = held.qty * i64::from(new) / i64::from(old));
-        for order in book.orders.iter_mut().filter(|order| order.symbol == stock && order.is_live()) {
-            (order.limit, order.stop, order.updated) = (order.limit.map(rebase), order.stop.map(rebase), now);
+        book.positions
+            .entry(stock)
+            .and_modify(|held| held.qty = held.qty * i64::from(new) / i64::from(old));
+        for order in book.orders.iter_mut().filter(|order| order.symbol == stock && order.is_live())
+        {
+            (order.limit, order.stop, order.updated) =
+                (order.limit.map(rebase), order.stop.map(rebase), now);
             if new > old { order.qty = order.qty * new / old } else { order.status = "canceled" }
         }
     }
@@ -135,19 +141,28 @@ impl Alpaca {
 
     /// Each symbol that is held, with its size.
     pub fn positions(&self) -> Vec<(String, i64)> {
-        self.host.book().positions.iter().map(|(symbol, held)| (symbol.to_string(), held.qty)).collect()
+        self.host
+            .book()
+            .positions
+            .iter()
+            .map(|(symbol, held)| (symbol.to_string(), held.qty))
+            .collect()
     }
 
     /// The orders that have not ended, legs included, as Alpaca shows them.
     pub fn open_orders(&self) -> Vec<Value> {
         let book = self.host.book();
-        (0..book.orders.len()).filter(|&it| book.orders[it].is_live()).map(|it| book.show(it)).collect()
+        (0..book.orders.len())
+            .filter(|&it| book.orders[it].is_live())
+            .map(|it| book.show(it))
+            .collect()
     }
 
     /// The shares of `stock` that live stops would sell or buy back.
     pub fn stopped(&self, stock: &str) -> u32 {
         let (book, stock) = (self.host.book(), symbol(stock));
-        let exits = book.active(stock).filter(|(_, order)| Side::of(book.held(stock)) != Some(order.side));
+        let exits =
+            book.active(stock).filter(|(_, order)| Side::of(book.held(stock)) != Some(order.side));
         exits.filter(|(_, order)| order.stop.is_some()).map(|(_, order)| order.remaining()).sum()
     }
 }
@@ -196,7 +211,9 @@ impl Host {
             ("GET", ["v2", "stocks", "bars"]) => book.stock_bars(call)?,
             ("GET", ["v1", "corporate-actions"]) => book.corporate_actions(call)?,
             ("GET", ["v1beta1", "options", "quotes", "latest"]) => book.option_quotes(call)?,
-            ("GET", ["v1beta1", "options", "snapshots", root]) => book.option_snapshots(call, root)?,
+            ("GET", ["v1beta1", "options", "snapshots", root]) => {
+                book.option_snapshots(call, root)?
+            }
             // Its options are quoted, and never trade.
             ("GET", ["v1beta1", "options", "bars"]) => json!({"bars": {}, "next_page_token": null}),
             _ => return Err(Reply::status(501)),
@@ -208,7 +225,9 @@ impl Host {
 impl Service for Host {
     fn answer(&self, call: &Call, board: &Switchboard) -> Reply {
         let keys = (call.header("apca-api-key-id"), call.header("apca-api-secret-key"));
-        if keys != (Alpaca::KEY_ID, Alpaca::SECRET) || std::mem::take(&mut self.habits().refuses_keys_once) {
+        if keys != (Alpaca::KEY_ID, Alpaca::SECRET)
+            || std::mem::take(&mut self.habits().refuses_keys_once)
+        {
             return complaint(401, 40_110_000, "request is not authorized");
         }
         self.route(call).unwrap_or_else(|refusal| {

@@ -35,7 +35,11 @@ impl Host {
     pub(super) fn stream_trades(&self, peer: &mut Peer, board: &Switchboard) -> Result<(), Closed> {
         let keys = json!({"key_id": Alpaca::KEY_ID, "secret_key": Alpaca::SECRET});
         if next(peer)? != json!({"action": "authenticate", "data": keys}) {
-            return tell(peer, "authorization", json!({"action": "authenticate", "status": "unauthorized"}));
+            return tell(
+                peer,
+                "authorization",
+                json!({"action": "authenticate", "status": "unauthorized"}),
+            );
         }
         tell(peer, "authorization", json!({"action": "authenticate", "status": "authorized"}))?;
         let (asked, streams) = (next(peer)?, json!({"streams": ["trade_updates"]}));
@@ -68,7 +72,8 @@ impl Host {
 
     pub(super) fn stream_quotes(&self, peer: &mut Peer, board: &Switchboard) -> Result<(), Closed> {
         peer.send(json!([{"T": "success", "msg": "connected"}]).to_string())?;
-        if next(peer)? != json!({"action": "auth", "key": Alpaca::KEY_ID, "secret": Alpaca::SECRET}) {
+        if next(peer)? != json!({"action": "auth", "key": Alpaca::KEY_ID, "secret": Alpaca::SECRET})
+        {
             return error(peer, 402, "auth failed");
         }
         if std::mem::replace(&mut self.habits().has_quote_socket, true) {
@@ -86,18 +91,28 @@ impl Host {
             if let Some(asked) = receive(peer)? {
                 let symbols = serde_json::from_value::<Vec<Symbol>>(asked["quotes"].clone());
                 match (asked["action"].as_str(), symbols) {
-                    (Some("subscribe"), Ok(symbols)) => sent.extend(symbols.into_iter().map(|it| (it, None))),
-                    (Some("unsubscribe"), Ok(symbols)) => sent.retain(|it, _| !symbols.contains(it)),
+                    (Some("subscribe"), Ok(symbols)) => {
+                        sent.extend(symbols.into_iter().map(|it| (it, None)))
+                    }
+                    (Some("unsubscribe"), Ok(symbols)) => {
+                        sent.retain(|it, _| !symbols.contains(it))
+                    }
                     _ => board.violate(format!("the quote socket was sent {asked}")),
                 }
                 if sent.len() > MOST_SYMBOLS {
                     return error(peer, 405, "symbol limit exceeded");
                 }
-                peer.send(json!([{"T": "subscription", "quotes": sent.keys().collect::<Vec<_>>()}]).to_string())?;
+                peer.send(
+                    json!([{"T": "subscription", "quotes": sent.keys().collect::<Vec<_>>()}])
+                        .to_string(),
+                )?;
             }
             let book = self.book();
             let news = sent.iter_mut().filter_map(|(&symbol, last)| {
-                let touch = book.market.touch(symbol, book.now).filter(|it| last.replace(it.bid) != Some(it.bid))?;
+                let touch = book
+                    .market
+                    .touch(symbol, book.now)
+                    .filter(|it| last.replace(it.bid) != Some(it.bid))?;
                 let mut quote = stock_quote(touch);
                 (quote["T"], quote["S"]) = ("q".into(), json!(symbol));
                 Some(quote)

@@ -13,7 +13,9 @@ use super::{
 use crate::{Call, Reply};
 
 pub(super) fn asked<T: std::str::FromStr>(call: &Call, name: &str) -> Result<Option<T>, Reply> {
-    let parse = |text: &String| text.parse().map_err(|_| complaint(400, 40_010_001, &format!("invalid {name}")));
+    let parse = |text: &String| {
+        text.parse().map_err(|_| complaint(400, 40_010_001, &format!("invalid {name}")))
+    };
     call.query.get(name).map(parse).transpose()
 }
 
@@ -27,7 +29,11 @@ pub(super) fn missing() -> Reply {
 }
 
 /// One page of `rows` and the token of the next. A page is often shorter than it may be.
-pub(super) fn page<T>(call: &Call, mut rows: Vec<T>, limit: usize) -> Result<(Vec<T>, Option<String>), Reply> {
+pub(super) fn page<T>(
+    call: &Call,
+    mut rows: Vec<T>,
+    limit: usize,
+) -> Result<(Vec<T>, Option<String>), Reply> {
     let from = asked(call, "page_token")?.unwrap_or(0).min(rows.len());
     let until = (from + limit.div_ceil(4)).min(rows.len());
     let token = (until < rows.len()).then(|| until.to_string());
@@ -41,7 +47,8 @@ impl Book {
     }
 
     pub(super) fn equity(&self) -> Money {
-        self.cash + self.positions.iter().map(|(&symbol, held)| self.worth(symbol, held.qty).1).sum()
+        self.cash
+            + self.positions.iter().map(|(&symbol, held)| self.worth(symbol, held.qty).1).sum()
     }
 
     /// It has none of the fields of the old rule on day trading.
@@ -76,8 +83,13 @@ impl Book {
     /// filled, the open list has the target alone.
     pub(super) fn list_orders(&self, call: &Call) -> Result<Value, Reply> {
         let status = asked(call, "status")?.unwrap_or("open".to_owned());
-        let (nested, after) = (asked(call, "nested")?.unwrap_or(false), asked::<Time>(call, "after")?);
-        let last = call.query.get("after_order_id").map(|id| self.find(id).ok_or_else(missing)).transpose()?;
+        let (nested, after) =
+            (asked(call, "nested")?.unwrap_or(false), asked::<Time>(call, "after")?);
+        let last = call
+            .query
+            .get("after_order_id")
+            .map(|id| self.find(id).ok_or_else(missing))
+            .transpose()?;
         require(last.is_none() || after.is_none(), "after_order_id cannot be combined with after")?;
         let is_asked = |index: usize| {
             let order = &self.orders[index];
@@ -85,14 +97,19 @@ impl Book {
             (status == "all" || (status == "open") == is_open) && Some(order.created) > after
         };
         let is_row = |&index: &usize| {
-            is_asked(index) && Some(index) > last && !(nested && self.orders[index].parent.is_some_and(is_asked))
+            is_asked(index)
+                && Some(index) > last
+                && !(nested && self.orders[index].parent.is_some_and(is_asked))
         };
         let mut rows: Vec<_> = (0..self.orders.len()).filter(is_row).collect();
         if call.query.get("direction").is_none_or(|direction| direction == "desc") {
             rows.reverse();
         }
         rows.truncate(limit(call, "limit", 50, 500)?);
-        Ok(rows.into_iter().map(|it| if nested { self.show_nested(it) } else { self.show(it) }).collect())
+        Ok(rows
+            .into_iter()
+            .map(|it| if nested { self.show_nested(it) } else { self.show(it) })
+            .collect())
     }
 
     /// A fill has no fee and no tag, and its time has more digits than a millisecond's.
@@ -116,12 +133,18 @@ impl Book {
             rows.reverse();
         }
         let token = call.query.get("page_token");
-        let from = token.and_then(|token| rows.iter().position(|row| row["id"] == **token)).map_or(0, |at| at + 1);
+        let from = token
+            .and_then(|token| rows.iter().position(|row| row["id"] == **token))
+            .map_or(0, |at| at + 1);
         Ok(rows.into_iter().skip(from).take(limit(call, "page_size", 100, 100)?).collect())
     }
 
     pub(super) fn asset(&self, name: &str) -> Result<Value, Reply> {
-        let symbol: Symbol = name.parse().ok().filter(|it| self.market.stocks.contains_key(it)).ok_or_else(missing)?;
+        let symbol: Symbol = name
+            .parse()
+            .ok()
+            .filter(|it| self.market.stocks.contains_key(it))
+            .ok_or_else(missing)?;
         Ok(json!({
             "id": uuid(1 << 28), "class": "us_equity", "exchange": "NASDAQ", "symbol": symbol, "name": symbol,
             "status": "active", "tradable": true, "marginable": true, "shortable": true, "easy_to_borrow": true,
@@ -130,9 +153,16 @@ impl Book {
     }
 
     /// The options of `root` that the query asks for, up to `usually` if it gives no last day.
-    pub(super) fn chain(&self, call: &Call, root: &str, usually: Date) -> Result<Vec<(Symbol, OptionTerms)>, Reply> {
-        let days = asked(call, "expiration_date_gte")?.unwrap_or(Date::MIN)..=asked(call, "expiration_date_lte")?.unwrap_or(usually);
-        let strikes = asked(call, "strike_price_gte")?.unwrap_or(Price::ZERO)..=asked(call, "strike_price_lte")?.unwrap_or(Price::MAX);
+    pub(super) fn chain(
+        &self,
+        call: &Call,
+        root: &str,
+        usually: Date,
+    ) -> Result<Vec<(Symbol, OptionTerms)>, Reply> {
+        let days = asked(call, "expiration_date_gte")?.unwrap_or(Date::MIN)
+            ..=asked(call, "expiration_date_lte")?.unwrap_or(usually);
+        let strikes = asked(call, "strike_price_gte")?.unwrap_or(Price::ZERO)
+            ..=asked(call, "strike_price_lte")?.unwrap_or(Price::MAX);
         let mut options = self.market.options(root.parse().map_err(|_| missing())?, self.now);
         options.retain(|(_, terms)| {
             days.contains(&terms.expiry)
@@ -145,7 +175,8 @@ impl Book {
     pub(super) fn list_contracts(&self, call: &Call) -> Result<Value, Reply> {
         let weekend = CALENDAR.trading_day(self.now).nth_weekday(1, Weekday::Sunday).unwrap();
         let root = asked::<String>(call, "underlying_symbols")?.ok_or_else(missing)?;
-        let (rows, token) = page(call, self.chain(call, &root, weekend)?, limit(call, "limit", 100, 10_000)?)?;
+        let (rows, token) =
+            page(call, self.chain(call, &root, weekend)?, limit(call, "limit", 100, 10_000)?)?;
         let row = |(symbol, terms): (Symbol, OptionTerms)| {
             json!({
                 "id": uuid(1 << 27), "symbol": symbol, "name": symbol, "status": "active", "tradable": true,
@@ -155,6 +186,8 @@ impl Book {
                 "open_interest": self.market.open_interest.get(&symbol).unwrap_or(&1000).to_string(),
             })
         };
-        Ok(json!({"option_contracts": rows.into_iter().map(row).collect::<Vec<_>>(), "next_page_token": token}))
+        Ok(
+            json!({"option_contracts": rows.into_iter().map(row).collect::<Vec<_>>(), "next_page_token": token}),
+        )
     }
 }

@@ -26,7 +26,8 @@ impl Venue for Alpaca {
     }
 
     fn connection(&self) -> Connection {
-        let mut connection = Connection::new(Self::BROKER, Secret::new(Self::KEY_ID), Secret::new(Self::SECRET));
+        let mut connection =
+            Connection::new(Self::BROKER, Secret::new(Self::KEY_ID), Secret::new(Self::SECRET));
         connection.url = self.server.url().parse().ok();
         (connection.account, connection.since) = (ACCOUNT.into(), self.host.clock.now());
         connection

@@ -24,6 +24,13 @@ impl Backtest<'_> {
             }
             .map(String::from),
         );
+        if self.spec.strategies.iter().any(|(strategy, _)| strategy.option.is_some()) {
+            notes.push(
+                "There are no past option prices, so this trades the underlying. It tests the signal and \
+                 its exits, and says nothing of what the options would have made."
+                    .into(),
+            );
+        }
         if self.spec.mandate.discipline.news_blackouts {
             notes.push("Past news is not known, so no blackout was applied.".into());
         }
