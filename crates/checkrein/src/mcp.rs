@@ -25,7 +25,7 @@ use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// harness for reads and plans, or broker for accounts and orders
+    /// harness for reads and plans, broker for accounts and orders, or research for evidence
     #[arg(value_parser = parse_server)]
     server: Server,
     /// Serve only this role's tools. Only executor may order [default: the role that the hook proves for each call]
@@ -43,7 +43,7 @@ fn parse_server(name: &str) -> Result<Server, String> {
     Server::ALL
         .into_iter()
         .find(|server| server.name() == name)
-        .ok_or_else(|| "it is harness or broker".into())
+        .ok_or_else(|| "it is harness, broker or research".into())
 }
 
 pub(crate) fn run(args: Args, place: &Place) -> Result<ExitCode, Failure> {

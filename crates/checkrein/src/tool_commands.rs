@@ -57,6 +57,9 @@ fn about_group(group: &str) -> &'static str {
         "mtf" => "Read the higher timeframes",
         "blackouts" => "List or add times around news in which no entry is made",
         "journal" => "Read or add to the agents' journal",
+        "research" => "Open a run, and search, read or verify the research trail",
+        "source" => "Keep a snapshot of a page or filing",
+        "artifact" => "Save an analysis, review or synthesis",
         "broker" => "Accounts, quotes and gated orders, as an agent has them",
         _ => "",
     }

@@ -108,6 +108,7 @@ impl Writer {
             ..Facts::default()
         };
         self.push(Entry::Decision(Box::new(Decision {
+            artifact: None,
             by: Actor::Agent,
             action: Action::Place(proposal),
             rationale: "The pullback held above the opening range.".into(),

@@ -2,6 +2,7 @@
 
 use checkrein_kernel::TicketId;
 use checkrein_market::{Side, StrategyName};
+use checkrein_research::{Name, trail::BrainAction};
 use checkrein_tools::{Failure, Grant, Proofs, Role, Terms, audit::Verdict, fail, show};
 
 use crate::{
@@ -14,6 +15,7 @@ const MARK: &str = "$checkrein-";
 enum Request {
     Activate(StrategyName),
     Approve(Terms),
+    Brain(BrainAction, Name),
 }
 
 /// The first line of `text` that is not blank, if it is a reserved prompt or an attempt at one.
@@ -66,6 +68,7 @@ fn grant(hook: &Hook, event: &Event, prompt: &Prompt, typed: &str) -> Result<Gra
     }
     match parse(typed)? {
         Request::Activate(name) => Grant::activate(&hook.context(), name),
+        Request::Brain(action, name) => Grant::brain(&mut hook.context(), action, &name),
         Request::Approve(terms) => Grant::approve(&mut hook.context(), terms),
     }
 }
@@ -81,7 +84,17 @@ fn parse(line: &str) -> Result<Request, Failure> {
                 "the line must repeat the ticket's side, size and symbol, as in `$checkrein-approve buy 1 MNQ`"
             ),
         },
-        _ => fail!("the reserved prompts are `$checkrein-strategy` and `$checkrein-approve`"),
+        ["$checkrein-brain", action, name]
+            if let Ok(action) = serde_json::from_value((*action).into()) =>
+        {
+            Ok(Request::Brain(action, name.parse()?))
+        }
+        ["$checkrein-brain", ..] => fail!(
+            "the line must be just `$checkrein-brain ACTION NAME`, with install, activate, rollback or deactivate"
+        ),
+        _ => fail!(
+            "the reserved prompts are `$checkrein-strategy`, `$checkrein-approve` and `$checkrein-brain`"
+        ),
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use crate::{Error, Host, folder::resolve};
 
 /// The MCP servers that every host is given.
-pub(crate) const SERVERS: [&str; 2] = ["harness", "broker"];
+pub(crate) const SERVERS: [&str; 3] = ["harness", "broker", "research"];
 
 /// Its paths are absolute.
 #[derive(Debug, Clone)]

@@ -40,6 +40,7 @@ pub const PROTECTED: &[&str] = &[
     "opencode.json",
     "opencode.jsonc",
     files::LAUNCHER,
+    files::CALCULATOR,
 ];
 
 /// Whether `name` is this one of the protected paths, or lies in it.

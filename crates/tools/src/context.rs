@@ -31,6 +31,8 @@ pub struct Context {
     tapes: fn(Home) -> Tapes,
     /// What the owner granted to the call that is being served.
     pub(crate) grant: Option<Grant>,
+    /// The role that was established for that call.
+    pub(crate) caller: Option<Role>,
 }
 
 #[derive(Debug)]
@@ -43,7 +45,7 @@ struct Opened {
 impl Context {
     /// Touches no file.
     pub fn new(options: Options) -> Self {
-        Self { options, opened: None, tapes: Tapes::new, grant: None }
+        Self { options, opened: None, tapes: Tapes::new, grant: None, caller: None }
     }
 
     /// For pages that only look on. Its prices are those that the home has on file.

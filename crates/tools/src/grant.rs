@@ -5,6 +5,10 @@
 
 use checkrein_kernel::{Action, Proposal, TicketId};
 use checkrein_market::{Contract, Side, StrategyName};
+use checkrein_research::{
+    Name,
+    trail::{BrainAction, BrainChange},
+};
 use checkrein_store::Digest;
 use checkrein_trading::AccountRef;
 use schemars::JsonSchema;
@@ -12,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Context, Failure, PROOF, Role, Server, Strategies, Tool, broker, fail, show,
+    Context, Failure, PROOF, Role, Server, Strategies, Tool, broker, fail, research, show,
     table::{Call, Reply},
 };
 
@@ -21,6 +25,7 @@ use crate::{
 pub enum Grant {
     Activate { name: StrategyName, hash: Digest },
     Approve { account_id: u64, ticket: TicketId, proposal: Proposal },
+    Brain(BrainChange),
 }
 
 /// The owner's own words for a ticket.
@@ -49,6 +54,11 @@ impl Grant {
             name,
             hash: Strategies::hash(Strategies::find(&library, name.as_str())?),
         })
+    }
+
+    /// For the Brain's text as it is now.
+    pub fn brain(context: &mut Context, action: BrainAction, name: &Name) -> Result<Self, Failure> {
+        Ok(Self::Brain(context.trail()?.plan_brain(action, name)?))
     }
 
     /// For the one waiting ticket that `terms` describe.
@@ -82,6 +92,9 @@ impl Grant {
     pub fn call(&self) -> (&'static str, Value) {
         match self {
             Self::Activate { name, .. } => (StrategiesActivate::NAME, json!({"name": name})),
+            Self::Brain(BrainChange { action, name, .. }) => {
+                (research::BrainChange::NAME, json!({"action": action, "name": name}))
+            }
             Self::Approve { account_id, ticket, .. } => {
                 (ApproveTicket::NAME, json!({"accountId": account_id, "ticketId": ticket}))
             }
@@ -101,7 +114,8 @@ const NOT_REAL: &str = "a real account takes only `checkrein approve`, at the ow
 
 /// What to tell an agent that calls such a tool unasked.
 pub const NOT_GRANTED: &str = "the owner has not granted this call. They do so by beginning a prompt of their own \
-    with `$checkrein-strategy NAME` or `$checkrein-approve SIDE SIZE SYMBOL`, which grants one matching call in that turn";
+    with `$checkrein-strategy NAME`, `$checkrein-approve SIDE SIZE SYMBOL` or `$checkrein-brain ACTION NAME`, \
+    which grants one matching call in that turn";
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct StrategiesActivate {

@@ -23,6 +23,7 @@ mod proof;
 mod redact;
 mod reference;
 mod reports;
+pub mod research;
 mod role;
 mod screener;
 mod screens;

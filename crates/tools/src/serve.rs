@@ -32,7 +32,7 @@ impl Tool {
             (proof.as_ref().ok().map(|proof| proof.caller.clone()), proof.as_ref().err().copied());
         let role = caller.as_ref().and_then(|caller| caller.role).or(context.role());
         let snippet = serde_json::to_string(&arguments).ok();
-        context.grant = proof.ok().and_then(|proof| proof.grant);
+        (context.grant, context.caller) = (proof.ok().and_then(|proof| proof.grant), role);
         let answer = match (self.require(role).and(self.require(context.role())), role) {
             (Err(why), _) => Ok(self.error(&why.0)),
             (Ok(()), None) if self.is_privileged() => {
@@ -40,7 +40,7 @@ impl Tool {
             }
             (Ok(()), _) => self.answer(context, arguments, self.run),
         };
-        context.grant = None;
+        (context.grant, context.caller) = (None, None);
         let (verdict, output) = match answer {
             Ok(output) if output.is_error => (Verdict::Refused, output),
             Ok(output) => (Verdict::Allowed, output),

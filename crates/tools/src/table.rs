@@ -9,6 +9,7 @@ use crate::{
     broker::{self, unproven},
     fail, grant, harness,
     proof::Unproven,
+    research,
 };
 
 pub(crate) type Arguments = Map<String, Value>;
@@ -63,12 +64,27 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<broker::PartialClosePosition>()
         .or_unproven(unproven::as_usual::<broker::PartialClosePosition>),
     Tool::of::<broker::GetTicket>(),
+    Tool::of::<research::ResearchOpen>(),
+    Tool::of::<research::ResearchSearch>(),
+    Tool::of::<research::ResearchRead>(),
+    Tool::of::<research::ResearchVerify>(),
+    Tool::of::<research::SourceSave>(),
+    Tool::of::<research::DatasetSave>(),
+    Tool::of::<research::DatasetRows>(),
+    Tool::of::<research::CalcSave>(),
+    Tool::of::<research::CalcRerun>(),
+    Tool::of::<research::ArtifactSave>(),
+    Tool::of::<research::DecisionFreeze>(),
+    Tool::of::<research::DecisionReview>(),
+    Tool::of::<research::DecisionPostmortem>(),
+    Tool::of::<research::DecisionLesson>(),
 ];
 
 /// The tools that spend a [`Grant`](crate::Grant), each with the owner's own command for the same act.
 static GRANTED: &[(Tool, &str)] = &[
     (Tool::of::<grant::StrategiesActivate>(), "strategies activate"),
     (Tool::of::<grant::ApproveTicket>(), "approve"),
+    (Tool::of::<research::BrainChange>(), "brain"),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,15 +92,17 @@ pub enum Server {
     /// Never touches an order.
     Harness,
     Broker,
+    Research,
 }
 
 impl Server {
-    pub const ALL: [Self; 2] = [Self::Harness, Self::Broker];
+    pub const ALL: [Self; 3] = [Self::Harness, Self::Broker, Self::Research];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Harness => "harness",
             Self::Broker => "broker",
+            Self::Research => "research",
         }
     }
 
@@ -96,6 +114,7 @@ impl Server {
                  path it returns and record: true, then order_plan for a candidate. Pass the plan's \
                  arguments to the broker server's place_order unchanged. No candidate means no trade."
             }
+            Self::Research => research::INSTRUCTIONS,
             Self::Broker => {
                 "Accounts, quotes and orders. Every order passes the owner's limits. A refusal lists each \
                  failed check and what to do: read it, and do not work around it. If an outcome is \
@@ -240,7 +259,9 @@ impl Tool {
             return command.split(' ').map(String::from).collect();
         }
         match self.server {
-            Server::Harness => self.name.splitn(2, '_').map(String::from).collect(),
+            Server::Harness | Server::Research => {
+                self.name.splitn(2, '_').map(String::from).collect()
+            }
             Server::Broker => vec![self.server.name().into(), self.name.replace('_', "-")],
         }
     }

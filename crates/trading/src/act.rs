@@ -6,7 +6,7 @@ use checkrein_kernel::{
 };
 use checkrein_market::{Duration, Time};
 
-use crate::{Actor, Agent, Decision, Entry, Ruling, Turn, requests::Receipt};
+use crate::{Actor, Agent, Citation, Decision, Entry, Ruling, Turn, requests::Receipt};
 
 /// Bounds on one turn's duties. The watcher goes on with whatever is left.
 const MOST_DUTIES: usize = 200;
@@ -18,11 +18,12 @@ pub struct Ask {
     pub action: Action,
     pub rationale: String,
     pub request_id: Option<String>,
+    pub artifact: Option<Box<Citation>>,
 }
 
 impl Ask {
     pub fn new(by: Actor, action: Action) -> Self {
-        Self { by, action, rationale: String::new(), request_id: None }
+        Self { by, action, rationale: String::new(), request_id: None, artifact: None }
     }
 }
 
@@ -146,12 +147,13 @@ impl Turn<'_> {
     }
 
     fn rule(&mut self, ask: &Ask, regime: Option<String>, verdict: Verdict) -> Outcome {
-        let Ask { by, action, rationale, request_id } = ask.clone();
+        let Ask { by, action, rationale, request_id, artifact } = ask.clone();
         let decision = Decision {
             by,
             action,
             rationale,
             request_id,
+            artifact,
             regime,
             agent: if by == Actor::Agent {
                 self.wiring.vantage.agent.clone()

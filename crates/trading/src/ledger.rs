@@ -50,6 +50,8 @@ pub struct Decision {
     pub rationale: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<Box<Citation>>,
     /// Of the latest recorded scan, for attributing the trade.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub regime: Option<String>,
@@ -58,6 +60,13 @@ pub struct Decision {
     pub verdict: Ruling,
     /// All that the kernel was told.
     pub facts: Facts,
+}
+
+/// The exact research that an order was placed on. It is kept, and never acted on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Citation {
+    pub id: String,
+    pub hash: Digest,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use checkrein_tools::{Server, TOOLS};
 use super::{Blocked, Check, programs::Arguments};
 
 /// Besides the tools that every role may call. A halt only ever tightens.
-const OPEN: [&[&str]; 11] = [
+const OPEN: [&[&str]; 13] = [
     &["help"],
     &["status"],
     &["doctor"],
@@ -17,6 +17,8 @@ const OPEN: [&[&str]; 11] = [
     &["ledger", "verify"],
     &["mandate", "check"],
     &["combine", "profiles"],
+    &["calc", "run"],
+    &["brain", "list"],
 ];
 
 pub(super) fn check(arguments: Arguments<'_>) -> Check {

@@ -38,7 +38,7 @@ fn general() -> Vec<Setting> {
 /// These bind the host's own tools. A rule's path starts with `//` at the root and `/` at the desk.
 fn permissions(desk: &Desk) -> Vec<Setting> {
     let servers = SERVERS.map(|name| format!("mcp__{name}"));
-    let work = ["strategies", "research"].map(|folder| format!("Edit(/{folder}/**)"));
+    let work = ["strategies", "research", "brains"].map(|folder| format!("Edit(/{folder}/**)"));
     let hidden = (desk.homes.iter().map(|home| format!("/{}/**", text(home))))
         .chain(USERS_SECRETS.iter().map(|path| format!("~/{}", pattern(path))))
         .chain(DESKS_SECRETS.iter().map(|name| format!("/**/{name}")));

@@ -14,7 +14,7 @@ use crate::{
     merge::{Rule, Setting},
 };
 
-pub(crate) use self::words::{HEAD_MANAGER, LAUNCHER, shipped};
+pub(crate) use self::words::{CALCULATOR, HEAD_MANAGER, LAUNCHER, shipped};
 
 /// Credentials under the user's own folder. A folder ends in `/`.
 pub(crate) const USERS_SECRETS: &[&str] = &[
@@ -56,6 +56,7 @@ pub(crate) fn all(desk: &Desk) -> Files {
         ("AGENTS.md".into(), Content::Block(words::base(desk))),
         (".checkrein/head-manager.md".into(), Content::Prose(HEAD_MANAGER.prompt().into())),
         (LAUNCHER.into(), Content::Program(words::launcher(desk))),
+        (CALCULATOR.into(), Content::Program(words::calculator(desk))),
     ];
     if desk.hosts.contains(&Host::Claude) {
         files.extend(claude::files(desk));

@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub(crate) const LAUNCHER: &str = "start-desk";
+pub(crate) const CALCULATOR: &str = "checkrein-calc";
 
 const BASE: &str = include_str!("../../desk/base.md");
 const REAL: &str = include_str!("../../desk/real.md");
@@ -53,13 +54,16 @@ pub(super) const ROLES: [Role; 8] = [
     role!("reviewer", browses: false),
 ];
 
-const SKILLS: [(&str, &str); 7] = [
+const SKILLS: [(&str, &str); 10] = [
     skill!("premarket-plan"),
     skill!("take-a-trade"),
     skill!("review-trades"),
     skill!("end-of-day"),
     skill!("strategy-authoring"),
     skill!("desk-memory"),
+    skill!("research-run"),
+    skill!("research-evidence"),
+    skill!("decision-memory"),
     skill!("plan-build-verify-review"),
 ];
 
@@ -111,6 +115,12 @@ pub(crate) fn shipped() -> impl Iterator<Item = (String, &'static str)> {
 pub(super) fn base(desk: &Desk) -> String {
     let base = format!("{BASE}\n{}", if desk.simulated { SIMULATED } else { REAL });
     base.replace("@CHECKREIN@", &desk.owners_command)
+}
+
+pub(super) fn calculator(desk: &Desk) -> String {
+    include_str!("../../desk/calc.sh")
+        .replace("@HOME@", &shell_line(&[text(&desk.home)]))
+        .replace("@PROGRAM@", &shell_line(&[text(&desk.program)]))
 }
 
 pub(super) fn launcher(desk: &Desk) -> String {

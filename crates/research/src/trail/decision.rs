@@ -6,9 +6,12 @@
 use std::collections::BTreeSet;
 
 use checkrein_market::Time;
+use checkrein_store::{Durability, FileError};
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Detail, Figures, Heading, Id, Kind, Purpose, Record, Trail, verify::Basis};
+use super::{
+    Artifact, Detail, Figures, Heading, Id, Kind, Purpose, Record, Trail, keys, verify::Basis,
+};
 use crate::{Error, invalid, one_line};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -94,7 +97,7 @@ impl Trail {
         let heading = Heading { title: synthesis.title, summary: claim, symbol: synthesis.symbol };
         let draft = self.draft(run.companion(Kind::Judgment), heading, Detail::Judgment(judgment));
         let record = Record { run: Some(run), inputs: basis.links(), ..draft };
-        self.save_new(
+        self.save_for_good(
             record,
             "a run has one judgment, which is frozen. Open a new run for a new view",
         )
@@ -111,7 +114,7 @@ impl Trail {
         }
         let basis = self.basis([judgment.id])?;
         let draft = self.step(&judgment, Kind::Adoption, note, Detail::Adoption, &basis);
-        self.save_new(draft, "it is adopted already")
+        self.save_for_good(draft, "it is adopted already")
     }
 
     /// It may cite only what was known by the judgment's cutoff.
@@ -131,17 +134,17 @@ impl Trail {
         let late = matches!(&judgment.detail, Detail::Judgment(one) if self.now >= one.horizon);
         let detail = Detail::Process(ProcessReview { process, late, figures });
         let draft = self.step(&judgment, Kind::Process, &findings, detail, &basis);
-        self.save_new(draft, "a process review is locked")
+        self.save_for_good(draft, "a process review is locked")
     }
 
-    /// Returns the postmortem, and then a candidate for each of `lessons`.
+    /// Returns the postmortem, and a candidate for each of `lessons`.
     pub fn postmortem(
         &self,
         id: Id,
         (held, mut outcome): (bool, String),
         evidence: &[Id],
         lessons: &[String],
-    ) -> Result<Vec<Record>, Error> {
+    ) -> Result<(Record, Vec<Id>), Error> {
         let (judgment, review) = (self.require_a(Kind::Judgment, id)?, id.companion(Kind::Process));
         if !self.find(review).exists() {
             return invalid(format!(
@@ -153,15 +156,16 @@ impl Trail {
         let (basis, figures) = self.ground(inputs, &mut [&mut outcome])?;
         let detail = Detail::Postmortem(Postmortem { held, figures });
         let draft = self.step(&judgment, Kind::Postmortem, &outcome, detail, &basis);
-        let postmortem = self.save_new(draft, "a judgment has one postmortem")?;
-        let mut records = vec![postmortem.clone()];
+        let postmortem = self.save_for_good(draft, "a judgment has one postmortem")?;
+        let mut candidates = Vec::new();
         for lesson in lessons.iter().filter(|lesson| !lesson.trim().is_empty()) {
             let detail = Detail::Lesson(Lesson { stage: Stage::Candidate });
             let draft =
                 self.draft(self.id(Kind::Lesson, &(id, lesson)), Heading::titled(lesson), detail);
-            records.push(self.save(Record { inputs: vec![postmortem.link()], ..draft })?.record);
+            candidates
+                .push(self.save(Record { inputs: vec![postmortem.link()], ..draft })?.record.id);
         }
-        Ok(records)
+        Ok((postmortem, candidates))
     }
 
     /// Saves a lesson's next version, which rests on its earlier postmortems and on `postmortems`.
@@ -197,6 +201,22 @@ impl Trail {
             Record { inputs: basis.links(), ..draft },
             "it has just been changed; read it",
         )
+    }
+
+    /// The home notes each step too, so that deleting its file does not allow another.
+    fn save_for_good(&self, record: Record, taken: &str) -> Result<Record, Error> {
+        let (id, disk) = (record.id, self.home.disk());
+        let note = keys::in_home(&self.home, format!("decided/{id}"));
+        if disk.stat(&note).map_err(FileError::at(&note))?.is_some() && !self.find(id).exists() {
+            return invalid(format!(
+                "{id} was written, and has been deleted; restore {}",
+                id.path()
+            ));
+        }
+        let record = self.save_new(record, taken)?;
+        disk.replace(&note, record.hash.as_str().as_bytes(), Durability::Synced)
+            .map_err(FileError::at(&note))?;
+        Ok(record)
     }
 
     fn step(

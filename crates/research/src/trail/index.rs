@@ -78,11 +78,11 @@ impl Trail {
         let (kind, stamp) = (record.id.kind(), folder.stamp(&record.id.file()));
         // The record is stored, and the next search finds the index out of date.
         let _ = self.with_index(|index| {
-            if folder_stamp(index, kind)? == before {
-                insert(index, record.id, stamp, Some(record), false)?;
-                set_folder_stamp(index, kind, folder.stamp("."))?;
+            if folder_stamp(index, kind)? != before {
+                return self.refresh(index);
             }
-            Ok(())
+            insert(index, record.id, stamp, Some(record), false)?;
+            set_folder_stamp(index, kind, folder.stamp("."))
         });
     }
 

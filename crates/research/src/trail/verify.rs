@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt, path::Path};
 use checkrein_market::Time;
 use serde::{Serialize, Serializer};
 
-use super::{Id, Kind, LARGEST_RECORD, Link, Record, Trail, record::split_receipt};
+use super::{Detail, Id, Kind, LARGEST_RECORD, Link, Record, Trail, record::split_receipt};
 use crate::{Error, folder::Folder, invalid};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -121,14 +121,6 @@ pub struct Lineage {
     pub subject: Found,
     /// Each once, the nearest first.
     pub ancestors: Vec<Found>,
-}
-
-impl Lineage {
-    /// When the newest evidence under it became known, if there is any.
-    pub fn evidence_as_of(&self) -> Option<Time> {
-        let records = self.ancestors.iter().filter_map(Found::sound);
-        records.filter(|record| record.id.kind().is_evidence()).map(|record| record.known).max()
-    }
 }
 
 /// The inputs of a record that is about to be saved, all verified.
@@ -267,6 +259,25 @@ impl Trail {
             }
         }
         Ok(basis)
+    }
+
+    /// Counts the records, and says what is wrong with each that fails, a dataset's file included.
+    pub fn verify_all(&self) -> Result<(usize, Vec<(Id, String)>), Error> {
+        let (mut count, mut faults) = (0, Vec::new());
+        for kind in Kind::ALL {
+            let all = self.ids(kind)?.into_iter().map(|id| self.lineage(id).subject);
+            for Found { id, record, standing } in all.filter(Found::exists) {
+                count += 1;
+                let fault = match (standing, record.map(|record| record.detail)) {
+                    (Standing::Verified, Some(Detail::Dataset(dataset))) => {
+                        self.check_rows(&dataset).err().map(|why| why.to_string())
+                    }
+                    (standing, _) => (!standing.is_sound()).then(|| format!("it {standing}")),
+                };
+                faults.extend(fault.map(|fault| (id, fault)));
+            }
+        }
+        Ok((count, faults))
     }
 
     /// The id of every record of a kind, from the folder itself.

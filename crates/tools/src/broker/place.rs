@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::outcome::act;
 use crate::{
-    Context, Failure, Role, Server, fail,
+    Context, Failure, Role, Server, fail, research,
     table::{Call, Reply},
 };
 
@@ -46,6 +46,9 @@ pub(crate) struct PlaceOrder {
     /// Why. Begin with setup:<strategy> to attribute the trade and have its exits managed
     #[schemars(length(min = 1, max = 2000))]
     rationale: String,
+    /// The id of the research artifact that it rests on
+    #[schemars(length(max = 40))]
+    artifact: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -126,6 +129,7 @@ impl PlaceOrder {
     /// Takes the account's turn, and says what is asked of it.
     pub(super) fn begin(self, context: &mut Context) -> Result<(Turn<'_>, Ask), Failure> {
         let (kind, setup) = (self.kind()?, self.setup()?);
+        let cited = self.artifact.as_deref().map(|id| research::citation(context, id)).transpose();
         let turn = context.harness()?.turn(AccountRef::Id(self.account_id))?;
         let instrument = turn.catalog().get(self.contract_id.symbol);
         if self.contract_id.month.is_some() && instrument.expiry.is_none() {
@@ -142,8 +146,16 @@ impl PlaceOrder {
                 kind,
             )
         };
+        // An exit never waits on research.
+        let artifact = match cited {
+            Err(why) if !turn.state().is_exit(&proposal) => fail!("artifact: {why}"),
+            cited => cited.unwrap_or_default().map(Box::new),
+        };
         let (action, request_id) = (Action::Place(proposal), self.request_id.or(self.custom_tag));
-        Ok((turn, Ask { by: Actor::Agent, action, rationale: self.rationale, request_id }))
+        Ok((
+            turn,
+            Ask { by: Actor::Agent, action, rationale: self.rationale, request_id, artifact },
+        ))
     }
 }
 

@@ -40,7 +40,7 @@ pub(crate) struct BarsFetch {
 
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
-struct BarSize(Timeframe);
+pub(crate) struct BarSize(pub(crate) Timeframe);
 
 impl TryFrom<Value> for BarSize {
     type Error = String;

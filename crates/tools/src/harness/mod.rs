@@ -18,7 +18,7 @@ mod screen;
 pub(crate) use self::{
     account::CombineStatus,
     backtest::Backtest,
-    bars::BarsFetch,
+    bars::{BarSize, BarsFetch},
     blackouts::{BlackoutsAdd, BlackoutsList},
     journal::{JournalAdd, JournalRead},
     lessons::Lessons,

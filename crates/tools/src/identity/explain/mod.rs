@@ -14,7 +14,8 @@ use checkrein_kernel::{Action, Change, TicketId, View, observe};
 use checkrein_market::Time;
 use checkrein_store::Home;
 use checkrein_trading::{
-    Books, Decision, Description, Entry, Identities, Identity, Ledger, Record, Rules, Ruling,
+    Books, Citation, Decision, Description, Entry, Identities, Identity, Ledger, Record, Rules,
+    Ruling,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -27,7 +28,7 @@ pub use self::{
     words::Section,
 };
 use super::Rederived;
-use crate::{Failure, show::story};
+use crate::{Context, Failure, research::Provenance, show::story};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Explanation {
@@ -42,6 +43,10 @@ pub struct Explanation {
     pub shown: View,
     /// The typed action, the agent's words, the verdict, and all that the kernel was told.
     pub decision: Decision,
+    /// The research that it cites, or that the ticket which it redeems cited.
+    pub artifact: Option<Box<Citation>>,
+    /// What that rests on, once it has been [traced](Self::traced).
+    pub research: Option<Provenance>,
     pub checks: Vec<Check>,
     pub rederived: Rederived,
     #[serde(flatten)]
@@ -82,6 +87,14 @@ impl Explanation {
         Ok(found.map(|(explanation, _)| Self { account, line, namesake, ..explanation }))
     }
 
+    /// With the sources of the artifact that it cites, from the desk of `context`.
+    pub fn traced(self, context: &Context) -> Self {
+        Self {
+            research: self.artifact.as_ref().map(|cited| Provenance::of(context, cited)),
+            ..self
+        }
+    }
+
     /// All that was known when `record` was written. `books` are from just before it.
     fn begin(
         home: &Home,
@@ -93,9 +106,9 @@ impl Explanation {
         let rules = books.rules.as_ref()?;
         let mandate = rules.effective();
         let description = as_recorded(home, rules, record);
-        let approval = match decision.action {
+        let (approval, artifact) = match decision.action {
             Action::Redeem { ticket } => tickets.0.remove(&ticket).unwrap_or_default(),
-            _ => Vec::new(),
+            _ => (Vec::new(), decision.artifact.clone()),
         };
         let shown = observe(&books.state, &decision.facts, &mandate);
         let explanation = Self {
@@ -104,6 +117,8 @@ impl Explanation {
             at: record.at,
             identity: Identity { agent: decision.agent.clone(), ..description.identity },
             mandate: description.admission.get("mandate").cloned().unwrap_or_default(),
+            artifact,
+            research: None,
             checks: checks::of(&books.state, &mandate, &shown, decision),
             rederived: Rederived::of(books, decision),
             shown,
@@ -126,13 +141,16 @@ fn as_recorded(home: &Home, rules: &Rules, record: &Record) -> Description {
 
 /// What led up to each ticket that could still be redeemed.
 #[derive(Default)]
-struct Tickets(BTreeMap<TicketId, Vec<Step>>);
+struct Tickets(BTreeMap<TicketId, (Vec<Step>, Option<Box<Citation>>)>);
 
 impl Tickets {
     fn note(&mut self, line: u64, record: &Record) {
         let ticket = match &record.event {
             Entry::Decision(decision) => match (&decision.verdict, decision.action) {
-                (Ruling::NeedsApproval(ticket), _) => ticket.id,
+                (Ruling::NeedsApproval(ticket), _) => {
+                    self.0.entry(ticket.id).or_default().1.clone_from(&decision.artifact);
+                    ticket.id
+                }
                 (_, Action::Redeem { ticket }) => return drop(self.0.remove(&ticket)),
                 _ => return,
             },
@@ -144,6 +162,6 @@ impl Tickets {
         };
         let steps =
             story::record(record).into_iter().map(|text| Step { line, at: record.at, text });
-        self.0.entry(ticket).or_default().extend(steps);
+        self.0.entry(ticket).or_default().0.extend(steps);
     }
 }

@@ -48,7 +48,14 @@ impl Explanation {
             lines.extend(lines.is_empty().then(|| "None.".into()));
             Section { title, lines }
         };
-        sections.map(section).into()
+        sections.into_iter().chain(self.cited()).map(section).collect()
+    }
+
+    fn cited(&self) -> Option<(&'static str, Vec<String>)> {
+        let cited = self.artifact.as_ref()?;
+        let sources = self.research.iter().flat_map(|research| research.lines.iter().cloned());
+        let first = format!("The order cites {}, hash {}.", cited.id, cited.hash.short());
+        Some(("Research", [first].into_iter().chain(sources).collect()))
     }
 
     fn harness(&self) -> Vec<String> {
