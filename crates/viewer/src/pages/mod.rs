@@ -7,6 +7,7 @@ mod decisions;
 mod journal;
 mod mandate;
 mod memory;
+mod research;
 mod strategies;
 mod today;
 mod trades;
@@ -30,6 +31,7 @@ pub(crate) const PAGES: &[Page] = &[
     journal::PAGE,
     strategies::PAGE,
     backtests::PAGE,
+    research::PAGE,
     memory::PAGE,
     mandate::PAGE,
     audit::PAGE,

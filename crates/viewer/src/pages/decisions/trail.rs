@@ -30,6 +30,7 @@ pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Marku
             }
         }
     };
+    let explained = explained.traced(&visit.context());
     let sections = explained.sections();
     let title = ui::sentence(&explained.decision.action.to_string());
     let picture = decided.symbol.map(|symbol| chart::around(visit, index, symbol, explained.at));
@@ -45,7 +46,7 @@ pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Marku
         div.split {
             div.stack {
                 (picture.transpose()?.unwrap_or_default())
-                (ui::card("The trail", html! { ol.trail { @for section in &sections { (stage(&explained, section)) } } }))
+                (ui::card("The trail", html! { ol.trail { @for section in &sections { (stage(visit, &explained, section)) } } }))
             }
             div.stack { (result(&explained)) (harness(visit, &explained, &sections)) }
         }
@@ -67,7 +68,7 @@ fn sentences(lines: &[String]) -> Markup {
 }
 
 /// A section as a step of the trail, unless it belongs beside the trail or has nothing to tell.
-fn stage(explained: &Explanation, Section { title, lines }: &Section) -> Markup {
+fn stage(visit: &Visit<'_>, explained: &Explanation, Section { title, lines }: &Section) -> Markup {
     let (decision, sequel) = (&explained.decision, &explained.sequel);
     let is_refused = matches!(decision.verdict, Ruling::Refused(_));
     let (title, body) = match *title {
@@ -86,6 +87,13 @@ fn stage(explained: &Explanation, Section { title, lines }: &Section) -> Markup 
             },
         ),
         "Broker" => ("What the broker said", steps(&sequel.broker)),
+        "Research" if let Some(cited) = &explained.artifact => (
+            "What it rests on",
+            html! {
+                p { a href=(visit.link("research").with("id", &cited.id)) { "The cited artifact and its lineage" } }
+                @for line in lines { p.small { (line) } }
+            },
+        ),
         other => (other, sentences(lines)),
     };
     html! { li { h3 { (title) } (body) } }
