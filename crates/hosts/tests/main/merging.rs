@@ -50,7 +50,7 @@ fn the_owners_settings_stay_beside_ours() {
     assert_eq!((&claude["agent"], &claude["sandbox"]["enabled"]), (&json!("mine"), &json!(true)));
     assert_eq!(claude["hooks"]["Stop"][0]["hooks"][0]["command"], "say done");
     assert_eq!(claude["hooks"]["Stop"].as_array().unwrap().len(), 2);
-    assert_eq!(folder.settings(".mcp.json")["mcpServers"].as_object().unwrap().len(), 3);
+    assert_eq!(folder.settings(".mcp.json")["mcpServers"].as_object().unwrap().len(), 4);
     assert!(folder.read(CODEX).contains("approval_policy = \"never\" # ask"));
     let edit = &folder.settings("opencode.jsonc")["permission"]["edit"];
     assert_eq!((&edit["*"], &edit["AGENTS.md"]), (&json!("ask"), &json!("deny")));
