@@ -15,13 +15,13 @@ class Machine(ABC):
     host: str
     has_shell = True
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, model: Model | None = None) -> None:
         # Spaces and a quote, so that every generated command has to be quoted properly.
         self.user = folder / "a user"
         self.desk = self.user / "Sam's desk"
         self.home = self.user / ".local/share/checkrein/practice"
         self.desk.mkdir(parents=True)
-        self.model = Model()
+        self.model = model or Model()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.user), "LANG": "C.UTF-8"}
         self.configure()
 

@@ -137,7 +137,8 @@ def completions(step: tuple[str, Call] | None) -> Iterator[Json]:
         function = {"name": step[1].tool, "arguments": json.dumps(step[1].arguments)}
         delta = {"tool_calls": [{"index": 0, "id": step[0], "type": "function", "function": function}]}
     yield {"choices": [{"index": 0, "delta": delta}]}
-    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if step else "stop"}]}
+    ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if step else "stop"}
+    yield {"choices": [ending], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}
 
 
 APIS = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": completions}

@@ -7,7 +7,7 @@ import json
 import shlex
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -198,28 +198,36 @@ def diagnosing(machine: Machine) -> Iterator[Check]:
     yield "doctor notices a shell that is free", is_noticed, report
 
 
-def test_host(name: str, folder: Path) -> list[Check]:
-    checks: list[Check] = []
+def desk_checks(name: str, folder: Path) -> Iterator[Check]:
     machine = MACHINES[name](folder / name)
     try:
         for stage in [setting_up, trading, without_hooks, diagnosing]:
-            checks.extend(stage(machine))
-    except Exception:  # noqa: BLE001 - a broken host is a failure to report beside the others
-        said = {step: result[:300] for step, result in machine.model.results.items()}
-        checks.append(("it runs to the end", False, f"{traceback.format_exc()}{said}"))
-    for claim, holds, evidence in checks:
-        print(f"ok      {name}: {claim}" if holds else f"FAILED  {name}: {claim}\n{evidence}", flush=True)
-    return checks
+            yield from stage(machine)
+    except Exception as error:
+        error.add_note(str({step: result[:300] for step, result in machine.model.results.items()}))
+        raise
 
 
-def main() -> int:
+def main(checks_of: Callable[[str, Path], Iterator[Check]]) -> int:
+    """Runs a suite's checks for each host that the command line names, and returns the exit status."""
     folder, names = Path(sys.argv[1]), sys.argv[2:] or list(MACHINES)
+
+    def test_host(name: str) -> list[Check]:
+        checks: list[Check] = []
+        try:
+            checks.extend(checks_of(name, folder))
+        except Exception:  # noqa: BLE001 - a broken host is a failure to report beside the others
+            checks.append(("it runs to the end", False, traceback.format_exc()))
+        for claim, holds, evidence in checks:
+            print(f"ok      {name}: {claim}" if holds else f"FAILED  {name}: {claim}\n{evidence}", flush=True)
+        return checks
+
     with ThreadPoolExecutor(2) as pool:
-        checks = [check for some in pool.map(lambda n: test_host(n, folder), names) for check in some]
+        checks = [check for some in pool.map(test_host, names) for check in some]
     failed = sum(not holds for _, holds, _ in checks)
     print(f"{len(checks) - failed} passed, {failed} failed")
     return 1 if failed else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(desk_checks))

@@ -58,6 +58,8 @@ pub(crate) enum Command {
     /// Move a simulated home's clock
     #[command(subcommand)]
     Sim(sim::Command),
+    #[command(flatten)]
+    Run(crate::commands::run::Command),
     /// Stop all entries, in every home unless one is named. Exits still work
     Halt,
     /// Lift a halt

@@ -3,6 +3,8 @@
 //! A call runs to its end on the one thread, with nothing to await. So calls never overlap, and a
 //! host's `notifications/cancelled` cannot stop an order halfway.
 
+pub(crate) mod relay;
+
 use std::{
     process::ExitCode,
     sync::{Mutex, PoisonError},
@@ -62,7 +64,10 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<ExitCode, Failure> {
         let options = context.options().clone();
         std::thread::spawn(|| Context::new(options).review_desk());
     }
-    let handler = Handler { server, role, context: Mutex::new(context) };
+    serve(Handler { server, role, context: Mutex::new(context) }).map(|()| ExitCode::SUCCESS)
+}
+
+fn serve(handler: impl ServerHandler) -> Result<(), Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         match handler.serve(rmcp::transport::io::stdio_pipes()).await {
@@ -73,7 +78,7 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<ExitCode, Failure> {
     });
     // A thread may still be blocked on standard input.
     runtime.shutdown_background();
-    served.map(|()| ExitCode::SUCCESS)
+    served
 }
 
 struct Handler {

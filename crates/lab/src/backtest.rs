@@ -69,7 +69,7 @@ impl FromStr for Bound {
 }
 
 impl Bound {
-    fn span(self, calendar: Calendar) -> Range<Time> {
+    pub fn span(self, calendar: Calendar) -> Range<Time> {
         match self {
             Self::Day(day) => calendar.whole_day(day).open..calendar.whole_day(day).close,
             Self::Instant(time) => time..time,

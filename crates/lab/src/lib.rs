@@ -22,6 +22,7 @@ pub use backtest::{Backtest, Bound, Question, Spec};
 pub use error::Error;
 pub use prop::{Attempts, Prop};
 pub use report::{Contents, Finding, Headline, Report, Table, TradeRow, Verdict, round_step};
+pub use stats::interval_by_day;
 pub use sweep::{Axis, Grid, Shard, Sweep};
 pub use tape::Input;
 pub use walk::Walk;

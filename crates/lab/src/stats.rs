@@ -85,7 +85,7 @@ fn normal_quantile(probability: f64) -> f64 {
 
 /// A 95% interval for the mean of a trade, from each day's sum and count. Whole days are drawn,
 /// because one day's trades win and lose together. `None` with fewer than two days.
-pub(crate) fn interval_by_day(days: &[(f64, f64)]) -> Option<[f64; 2]> {
+pub fn interval_by_day(days: &[(f64, f64)]) -> Option<[f64; 2]> {
     let count = u32::try_from(days.len()).ok().filter(|&count| count > 1)?;
     let mut random = fastrand::Rng::with_seed(1);
     let resample = |_| {

@@ -1,7 +1,7 @@
 //! How a built-in agent reaches the harness: through the tool table, like any other.
 
 use checkrein_market::{Price, Time};
-use checkrein_tools::{Context, Failure, Tool, fail};
+use checkrein_tools::{Context, Failure, Output, Tool, fail};
 use serde_json::{Value, json};
 
 /// Something that an agent asked the broker server for.
@@ -21,13 +21,22 @@ pub enum Verdict {
     Refused(Vec<(String, String)>),
 }
 
+/// Calls a tool as an agent would.
+pub(crate) fn ask(context: &mut Context, name: &str, arguments: Value) -> Output {
+    match (Tool::named(name), arguments) {
+        (Some(tool), Value::Object(arguments)) => tool.call(context, arguments),
+        _ => Output { text: format!("{name} cannot be called"), is_error: true },
+    }
+}
+
 /// Calls a tool for its JSON. A refusal by the gate is a result, and any other error a failure.
-pub(crate) fn call(context: &mut Context, name: &str, arguments: Value) -> Result<Value, Failure> {
-    let (Some(tool), Value::Object(mut arguments)) = (Tool::named(name), arguments) else {
-        fail!("{name} cannot be called")
-    };
-    arguments.insert("json".into(), json!(true));
-    let output = tool.call(context, arguments);
+pub(crate) fn call(
+    context: &mut Context,
+    name: &str,
+    mut arguments: Value,
+) -> Result<Value, Failure> {
+    arguments.as_object_mut().map(|arguments| arguments.insert("json".into(), json!(true)));
+    let output = ask(context, name, arguments);
     serde_json::from_str(&output.text).map_err(|_| Failure(output.text))
 }
 

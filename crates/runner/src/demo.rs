@@ -50,21 +50,24 @@ impl Demo {
     /// Makes `folder/home` and `folder/desk`.
     pub fn prepare(folder: &Path, seeds: Vec<Seed>) -> Result<Self, Failure> {
         let symbols: Vec<_> = seeds.iter().map(|seed| seed.symbol).collect();
-        let coarsest =
-            seeds.iter().map(|seed| seed.bars.timeframe()).max().unwrap_or(Timeframe::MINUTE);
-        let timeframe =
-            Timeframe::minutes(3).filter(|&usual| coarsest.divides(usual)).unwrap_or(coarsest);
+        let timeframe = timeframe(&seeds);
         let desk = folder.join("desk");
         if fs::read_dir(&desk).is_ok_and(|mut entries| entries.next().is_some()) {
             fail!("{} already holds files; name a new folder with --dir", desk.display());
         }
+        let strategies = strategies(&seeds, &Catalog::default())?;
         let disk = Arc::new(FileSystem::with_checkpoints());
         let init = Init {
             mandate: mandate(&symbols, timeframe).into(),
             market: Some(Market { seeds, at: None }),
         };
         let home = init.create(disk.clone(), &folder.join("home"))?.path().to_owned();
-        write_strategies(&desk, &symbols, timeframe)?;
+        for (name, text) in strategies {
+            let folder = desk.join("strategies").join(name);
+            let written = fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(folder.join("STRATEGY.md"), text));
+            written.map_err(FileError::at(&folder))?;
+        }
         let desk = desk.canonicalize()?;
         let options = Options {
             disk: disk.clone(),
@@ -152,26 +155,28 @@ fn mandate(symbols: &[Symbol], timeframe: Timeframe) -> String {
     format!("{limits}[accounts.sim.discipline]\nentries_per_day = 6\nlosses_per_day = 4\n{flat_by}")
 }
 
-/// Copies the demo's strategies into its desk, set to the symbols and bars at hand.
-fn write_strategies(desk: &Path, symbols: &[Symbol], timeframe: Timeframe) -> Result<(), Failure> {
-    let library = Library::bundled();
-    let is_future =
-        symbols.iter().all(|&symbol| Catalog::default().get(symbol).kind == Kind::Future);
-    for name in STRATEGIES {
-        let adapted = Strategies::find(&library, name)?.text().lines().map(|line| {
-            match line.split_once(':') {
-                Some(("instruments", _)) => format!(
-                    "instruments: [{}]\n",
-                    if is_future { "futures" } else { "futures, stocks" }
-                ),
-                Some(("timeframe", _)) => format!("timeframe: {timeframe}\n"),
-                _ => format!("{line}\n"),
-            }
-        });
-        let folder = desk.join("strategies").join(name);
-        let written = fs::create_dir_all(&folder)
-            .and_then(|()| fs::write(folder.join("STRATEGY.md"), adapted.collect::<String>()));
-        written.map_err(FileError::at(&folder))?;
-    }
-    Ok(())
+/// Three minutes, if all the bars can make that.
+fn timeframe(seeds: &[Seed]) -> Timeframe {
+    let coarsest =
+        seeds.iter().map(|seed| seed.bars.timeframe()).max().unwrap_or(Timeframe::MINUTE);
+    Timeframe::minutes(3).filter(|&usual| coarsest.divides(usual)).unwrap_or(coarsest)
+}
+
+/// The names and texts of the demo's strategies, set to the symbols and bars at hand.
+pub(crate) fn strategies(
+    seeds: &[Seed],
+    catalog: &Catalog,
+) -> Result<Vec<(String, String)>, Failure> {
+    let (library, timeframe) = (Library::bundled(), timeframe(seeds));
+    let is_future = seeds.iter().all(|seed| catalog.get(seed.symbol).kind == Kind::Future);
+    let kinds = if is_future { "futures" } else { "futures, stocks" };
+    let adapt = |line: &str| match line.split_once(':') {
+        Some(("instruments", _)) => format!("instruments: [{kinds}]\n"),
+        Some(("timeframe", _)) => format!("timeframe: {timeframe}\n"),
+        _ => format!("{line}\n"),
+    };
+    let adapted = |name: &str| {
+        Ok((name.to_owned(), Strategies::find(&library, name)?.text().lines().map(adapt).collect()))
+    };
+    STRATEGIES.into_iter().map(adapted).collect()
 }

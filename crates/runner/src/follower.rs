@@ -1,4 +1,4 @@
-//! The rule follower: takes the first candidate whenever it is flat, exactly as planned.
+//! The demo's agent. It follows the rules the long way, through each tool that a model would call.
 
 use checkrein_market::{Symbol, Timeframe};
 use checkrein_tools::{Context, Failure, show};

@@ -1,9 +1,16 @@
-//! Agents that need no model, and the demo that they act in.
+//! Agents that act with nobody present: autonomous runs, their replay over history, and the demo.
 
 mod agent;
+mod cycles;
 mod demo;
 mod follower;
+pub mod replay;
+mod run;
 mod runaway;
+mod status;
 
 pub use agent::{Proposal, Verdict};
+pub use cycles::{Call, Closing, Cycle, Cycles, Day, Fired, Kind, Opening};
 pub use demo::{Demo, Report, Step};
+pub use run::{Bounds, Decider, Runner, Settings, Trigger};
+pub use status::{Life, Status};

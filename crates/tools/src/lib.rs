@@ -7,6 +7,7 @@
 
 mod arguments;
 pub mod audit;
+pub mod autonomy;
 mod bars_file;
 mod broker;
 mod context;

@@ -166,6 +166,10 @@ impl Reply {
         Self { form: Form::Json, ..Self::new("", json) }
     }
 
+    pub(crate) fn into_parts(self) -> (String, Value) {
+        (self.text, self.json)
+    }
+
     /// Marks it as an error result, when `refused`.
     pub(crate) fn refusal_if(self, refused: bool) -> Self {
         Self { is_refusal: refused, ..self }

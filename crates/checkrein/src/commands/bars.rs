@@ -121,7 +121,9 @@ pub(crate) fn symbol(text: &str) -> Result<Symbol, checkrein_market::ParseError>
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
     let (file, symbol, reading, out, fields) = match command {
-        Command::Import { file, symbol, reading, out, fields } => (file, symbol, reading, out, fields),
+        Command::Import { file, symbol, reading, out, fields } => {
+            (file, symbol, reading, out, fields)
+        }
         Command::Sync(args) => return sync::run(&args, place),
     };
     // A home is not needed, but one that was named lends its own instruments' calendars.

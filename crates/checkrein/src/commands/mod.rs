@@ -14,6 +14,7 @@ pub(crate) mod init;
 pub(crate) mod ledger;
 pub(crate) mod mandate;
 mod owner;
+pub(crate) mod run;
 pub(crate) mod settle;
 pub(crate) mod sim;
 pub(crate) mod status;
@@ -33,6 +34,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
     }
     let done = match command {
         Command::Mcp(args) => return mcp::run(args, place),
+        Command::Run(command) => return run::run(command, place),
         Command::Hook(args) => hook::run(&args, place),
         Command::Audit(args) => audit::run(&args, place),
         Command::Demo(args) => demo::run(args),

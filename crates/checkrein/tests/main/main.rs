@@ -15,5 +15,6 @@ mod hooks;
 mod orders;
 mod owner;
 mod processes;
+mod run;
 mod support;
 mod tools;

@@ -193,13 +193,20 @@ impl Child {
 
     /// The next line of its standard output, without the newline. `None` once it has ended.
     pub fn line(&mut self) -> Option<Vec<u8>> {
+        let mut searched = 0;
         loop {
+            if self.ending == Some(Ending::Flooded) {
+                return None;
+            }
             let rest = self.stdout.rest();
-            let length = match (memchr::memchr(b'\n', rest), self.ending) {
-                (Some(newline), _) => newline,
+            let fresh = rest.get(searched..).unwrap_or_default();
+            let length = match (memchr::memchr(b'\n', fresh), self.ending) {
+                (Some(newline), _) => searched + newline,
                 (None, Some(Ending::Exited(_))) if !rest.is_empty() => rest.len(),
                 (None, Some(_)) => return None,
                 (None, None) => {
+                    // What is kept of a flood moves, and must be searched afresh.
+                    searched = if self.bounds.ends_on_flood { rest.len() } else { 0 };
                     self.listen();
                     continue;
                 }

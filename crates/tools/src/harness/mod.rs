@@ -25,7 +25,7 @@ pub(crate) use self::{
     library::{StrategiesList, StrategiesShow, StrategiesValidate},
     memory::{MemoryForget, MemoryRead, MemorySearch, MemoryWrite, ThreadsRead, ThreadsWrite},
     options::OptionsChain,
-    plan::OrderPlan,
+    plan::{OrderPlan, planned, sized},
     reads::{MarketSnapshot, MtfRead},
     reconcile::Reconcile,
     scan::{StrategiesRecent, StrategiesScan},

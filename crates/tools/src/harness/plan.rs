@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use checkrein_kernel::{Action, OrderKind, TimeInForce};
 use checkrein_market::{Duration, Instrument, Money, Side, Symbol, Time};
 use checkrein_setups::{Planned, Size, SizedBy};
-use checkrein_signals::{SignalKind, Strategy};
+use checkrein_signals::{Signal, SignalKind, Strategy};
 use checkrein_trading::AccountRef;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -60,37 +60,40 @@ impl Call for OrderPlan {
         check_fresh(&chart, context.now()?)?;
         let side = if matches!(self.side, Direction::Long) { Side::Buy } else { Side::Sell };
         let planned = candidate(&chart, strategy, side)?;
-        let account = self.account_id.map_or(AccountRef::Only, AccountRef::Id);
-        if let Some(filter) = &strategy.option {
-            let signal = (self.symbol, planned.plan);
-            return Ok(OptionPlan::new(context, account, strategy, filter, signal)?.reply());
-        }
-        let mut turn = context.harness()?.turn(account)?;
-        let contract = chart.instrument.front(turn.facts().now);
-        turn.prepare(&Action::Place(planned.proposal(strategy, contract, 1)));
-        let tallies =
-            turn.books().lessons.tallies.iter().filter(|tally| tally.setup == Some(strategy.name));
-        let (trades, net) = tallies.fold((0, Money::ZERO), |(trades, net), tally| {
-            (trades + tally.trades, net + tally.net)
-        });
-        let proven = Planned::is_proven(trades, net);
-        let mut size =
-            planned.size(strategy, contract, proven, turn.state(), turn.facts(), turn.mandate());
-        if turn.facts().market(contract).is_none_or(|market| market.quote.is_none()) {
-            fail!("there is no price for {contract}, so the order cannot be sized");
-        }
-        if size.units == 0 {
-            size.by = SizedBy::Limits;
-        }
-        Ok(Order {
-            strategy,
-            instrument: &chart.instrument,
-            planned,
-            size,
-            account: turn.mandate().id,
-        }
-        .reply())
+        sized(context, &chart.instrument, strategy, planned, self.account_id)
     }
+}
+
+/// The order for `planned`, as large as the account's limits allow.
+pub(crate) fn sized(
+    context: &mut Context,
+    instrument: &Instrument,
+    strategy: &Strategy,
+    planned: Planned,
+    account_id: Option<u64>,
+) -> Result<Reply, Failure> {
+    let account = account_id.map_or(AccountRef::Only, AccountRef::Id);
+    if let Some(filter) = &strategy.option {
+        let signal = (instrument.symbol, planned.plan);
+        return Ok(OptionPlan::new(context, account, strategy, filter, signal)?.reply());
+    }
+    let mut turn = context.harness()?.turn(account)?;
+    let contract = instrument.front(turn.facts().now);
+    turn.prepare(&Action::Place(planned.proposal(strategy, contract, 1)));
+    let tallies =
+        turn.books().lessons.tallies.iter().filter(|tally| tally.setup == Some(strategy.name));
+    let (trades, net) = tallies
+        .fold((0, Money::ZERO), |(trades, net), tally| (trades + tally.trades, net + tally.net));
+    let proven = Planned::is_proven(trades, net);
+    let mut size =
+        planned.size(strategy, contract, proven, turn.state(), turn.facts(), turn.mandate());
+    if turn.facts().market(contract).is_none_or(|market| market.quote.is_none()) {
+        fail!("there is no price for {contract}, so the order cannot be sized");
+    }
+    if size.units == 0 {
+        size.by = SizedBy::Limits;
+    }
+    Ok(Order { strategy, instrument, planned, size, account: turn.mandate().id }.reply())
 }
 
 fn check_fresh(chart: &Chart, now: Time) -> Result<(), Failure> {
@@ -116,16 +119,23 @@ fn candidate(chart: &Chart, strategy: &Strategy, side: Side) -> Result<Planned, 
         Some(signal) if signal.side != side => {
             fail!("{name} fired {}, not {}", signal.side.direction(), side.direction())
         }
-        Some(signal) if signal.stop > scan.close.abs() * 0.9 => {
-            fail!(
-                "its stop is {} points away at a price of {}; risk.stop is a distance, such as close - lowest(5)",
-                signal.stop,
-                scan.close
-            )
-        }
-        Some(signal) => Planned::new(&chart.instrument, &signal, scan.close)
-            .ok_or_else(|| Failure::new("its stop is too far to be an order")),
+        Some(signal) => planned(&chart.instrument, &signal, scan.close),
     }
+}
+
+pub(crate) fn planned(
+    instrument: &Instrument,
+    signal: &Signal,
+    close: f64,
+) -> Result<Planned, Failure> {
+    if signal.stop > close.abs() * 0.9 {
+        fail!(
+            "its stop is {} points away at a price of {close}; risk.stop is a distance, such as close - lowest(5)",
+            signal.stop
+        );
+    }
+    Planned::new(instrument, signal, close)
+        .ok_or_else(|| Failure::new("its stop is too far to be an order"))
 }
 
 struct Order<'a> {

@@ -1,6 +1,9 @@
 //! `checkrein bars sync`.
 
-use std::{collections::{BTreeMap, BTreeSet}, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use checkrein_brokers::{SyncOptions, SyncReport};
 use checkrein_market::{Date, Kind, MarketRule, Symbol, Time, Timeframe};
@@ -54,7 +57,9 @@ impl Args {
 pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let mut context = place.owners_context()?;
     if context.home()?.realm() == Realm::Simulated {
-        fail!("a simulated home has no broker to sync from; its bars come from `checkrein init --sim --bars`");
+        fail!(
+            "a simulated home has no broker to sync from; its bars come from `checkrein init --sim --bars`"
+        );
     }
     let (symbols, now, timeframe) = (args.symbols(&mut context)?, context.now()?, args.timeframe);
     let since = args.since.map(Time::from_date);
@@ -70,13 +75,17 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let (done, added) = (synced.clone().count(), synced.map(|it| it.added).sum());
     if args.json {
         let row = |(symbol, outcome): (&Symbol, &Result<_, String>)| {
-            (symbol.to_string(), outcome.as_ref().map_or_else(|why| json!({"error": why}), |it| json!(it)))
+            (
+                symbol.to_string(),
+                outcome.as_ref().map_or_else(|why| json!({"error": why}), |it| json!(it)),
+            )
         };
         let symbols: Map<_, _> = report.iter().map(row).collect();
         say!("{}", json!({"folder": folder, "timeframe": timeframe, "symbols": symbols}));
     } else {
         remarks(&report).iter().for_each(|line| say!("{line}"));
-        let (added, done) = (show::count(added, &format!("{timeframe} bar")), show::count(done, "symbol"));
+        let (added, done) =
+            (show::count(added, &format!("{timeframe} bar")), show::count(done, "symbol"));
         say!("Added {added} for {done} in {}", folder.display());
     }
     // A universe always has a few stocks that are gone, so only a named one fails the run.
@@ -93,14 +102,20 @@ fn remarks(report: &SyncReport) -> Vec<String> {
     for (symbol, outcome) in report {
         let remark = match outcome.as_ref().map(|it| (it.adjusted_by, it.is_behind, it.last_bar)) {
             Err(why) => why.clone(),
-            Ok((Some(factor), ..)) => format!("split; the earlier prices were multiplied by {factor:.4}"),
+            Ok((Some(factor), ..)) => {
+                format!("split; the earlier prices were multiplied by {factor:.4}")
+            }
             Ok((None, true, last)) => format!("the broker has no bar after {}", last.utc_date()),
             Ok((None, false, _)) => continue,
         };
         lines.entry(remark).or_default().push(symbol.as_str());
     }
     let line = |(remark, symbols): (String, Vec<&str>)| {
-        let more = symbols.len().checked_sub(MOST_NAMES).filter(|&more| more > 0).map(|more| format!("{more} more"));
+        let more = symbols
+            .len()
+            .checked_sub(MOST_NAMES)
+            .filter(|&more| more > 0)
+            .map(|more| format!("{more} more"));
         let named: Vec<_> = symbols.into_iter().take(MOST_NAMES).collect();
         format!("{}{}: {remark}", named.join(", "), show::optional(" and ", more))
     };
