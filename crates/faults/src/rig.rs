@@ -10,7 +10,8 @@ use std::{
 use checkrein_market::Time;
 use checkrein_store::{Home, HomeError, Realm};
 use checkrein_trading::{
-    AccountRef, Ask, Books, Harness, Ledger, Outcome, Turn, Vantage, Watcher, Wiring,
+    AccountRef, Ask, Books, Entry, Harness, Ledger, Outcome, Rederived, Turn, Vantage, Watcher,
+    Wiring,
 };
 
 use crate::{
@@ -138,16 +139,26 @@ impl Rig {
         outcome
     }
 
-    /// The fold of the whole ledger, trusting no cache, if its chain and its times are sound.
+    /// The fold of the whole ledger, trusting no cache, if its chain, times and verdicts are sound.
     pub fn audit(&self) -> Result<Books, String> {
         let (mut books, mut latest, mut in_order) = (Books::default(), Time::MIN, true);
         let ledger = Ledger::of(self.home(), ACCOUNT);
-        let verified = ledger.log().replay(|_, record| {
+        let mut misjudged = None;
+        let verified = ledger.log().replay(|line, record| {
+            if let Entry::Decision(decision) = &record.event
+                && matches!(Rederived::of(&books, decision), Rederived::Otherwise(_))
+            {
+                misjudged = Some(format!(
+                    "line {} has a verdict that the kernel does not give",
+                    line.head.lines
+                ));
+            }
             in_order &= latest <= record.at;
             latest = record.at;
             books.fold(&record, &mut |_| {});
         });
         let verified = verified.map_err(|error| error.to_string())?;
+        misjudged.map_or(Ok(()), Err)?;
         let mut world = self.world();
         world.tally.add(Count::Records, verified.head.lines as usize);
         match in_order && latest <= world.exchange.now() {

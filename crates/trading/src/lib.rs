@@ -28,7 +28,9 @@ pub use blackouts::{Blackouts, NewsBlackout};
 pub use books::{Books, TicketFate, TicketNote};
 pub use error::Error;
 pub use harness::{AccountRef, Harness, NoSetups, Setups, Wiring};
-pub use identity::{Agent, Description, Difference, Identities, Identity, Part, Rules, Vantage};
+pub use identity::{
+    Agent, Description, Difference, Identities, Identity, Part, Rederived, Rules, Vantage,
+};
 pub use ledger::{Actor, Citation, Decision, Entry, Ledger, Record, Reported, Ruling};
 pub use lessons::{Attributed, Lessons, Tally};
 pub use owner::Resolution;

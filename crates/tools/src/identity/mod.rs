@@ -1,7 +1,6 @@
 //! A harness's identity as the top of the program assembles it, and what can be asked of its ledger.
 
 pub mod explain;
-mod rederive;
 mod shown;
 pub mod whatif;
 
@@ -9,9 +8,10 @@ use checkrein_kernel::Mandate;
 use checkrein_market::Catalog;
 use checkrein_trading::{Agent, Description, Identities, Identity, Rules, Setups};
 
+pub use self::shown::review_desk;
 pub(crate) use self::shown::shown_in;
-pub use self::{rederive::Rederived, shown::review_desk};
 use crate::{Context, Failure};
+pub use checkrein_trading::Rederived;
 
 impl Context {
     /// Names the model and the prompt behind every decision from here on.

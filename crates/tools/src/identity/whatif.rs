@@ -13,7 +13,6 @@ use checkrein_store::{Digest, Home, LogError};
 use checkrein_trading::{Actor, Books, Decision, Entry, Ledger, Record, Rules, Ruling};
 use serde::Serialize;
 
-use super::rederive::is_the_turns;
 use crate::show::{count, inert, story};
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -81,7 +80,7 @@ impl Judge<'_> {
     fn take(&mut self, line: u64, record: &Record) {
         let (day, mut parting) = (self.books.state.day.span, None);
         match (&record.event, &self.books.rules) {
-            (Entry::Decision(decision), Some(rules)) if !is_the_turns(decision) => {
+            (Entry::Decision(decision), Some(rules)) if !decision.is_the_turns() => {
                 let recorded = rules.effective();
                 self.found.note_unknowns(rules, self.other);
                 self.decide(line, record.at, decision, &recorded);

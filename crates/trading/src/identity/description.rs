@@ -66,9 +66,10 @@ impl Description {
         Self { format: FORMAT, identity, observation, admission, transition, rules: json!(rules) }
     }
 
-    /// What it takes to run this harness again. `None` if this release cannot read that.
+    /// What it takes to run this harness again. `None` unless this release reads that as
+    /// it is described.
     pub fn rules(&self) -> Option<Rules> {
-        Rules::deserialize(&self.rules).ok()
+        Rules::deserialize(&self.rules).ok().filter(|rules| rules.hash() == self.identity.hash)
     }
 
     /// Whether its parts are the ones that its hashes were made from.

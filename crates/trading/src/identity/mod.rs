@@ -7,6 +7,7 @@
 
 mod description;
 mod difference;
+mod rederive;
 mod shelf;
 
 use std::{collections::BTreeMap, fmt};
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     description::{Description, Part},
     difference::Difference,
+    rederive::Rederived,
     shelf::Identities,
 };
 

@@ -1,8 +1,9 @@
 //! Asks the kernel again about a recorded decision.
 
 use checkrein_kernel::{Refusal, SEMANTICS, admit};
-use checkrein_trading::{Books, Decision, Ruling};
 use serde::Serialize;
+
+use crate::{Books, Decision, Ruling};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,18 +28,20 @@ impl Rederived {
         let verdict = admit(&books.state, &decision.facts, &rules.effective(), &decision.action);
         match Ruling::from(&verdict) {
             ruling if ruling == decision.verdict => Self::Same,
-            _ if is_the_turns(decision) => Self::NotTheKernels,
+            _ if decision.is_the_turns() => Self::NotTheKernels,
             ruling => Self::Otherwise(Box::new(ruling)),
         }
     }
 }
 
-/// Whether the turn refused it: for its request id, or for a source that the facts show was lost.
-pub(super) fn is_the_turns(Decision { verdict, facts, .. }: &Decision) -> bool {
-    let Ruling::Refused(refusals) = verdict else { return false };
-    match refusals.as_slice() {
-        [Refusal::RequestIdReused] => true,
-        [Refusal::Unreadable { .. }] => !facts.unreadable.is_empty(),
-        _ => false,
+impl Decision {
+    /// Whether the turn refused it: for its request id, or for a source that the facts show was lost.
+    pub fn is_the_turns(&self) -> bool {
+        let Ruling::Refused(refusals) = &self.verdict else { return false };
+        match refusals.as_slice() {
+            [Refusal::RequestIdReused] => true,
+            [Refusal::Unreadable { .. }] => !self.facts.unreadable.is_empty(),
+            _ => false,
+        }
     }
 }
