@@ -8,6 +8,7 @@ use super::{
     Act, Answer, Comparison, Move, Outcome, Question, Runtime, Scene, Scope,
     judge::{Gap, Judge, Tally},
     menu::Menu,
+    question::Start,
     starts::{open_for_business, starts},
 };
 use crate::{Error, error::refuse};
@@ -36,7 +37,7 @@ pub fn compare(question: &Question, sides: [&mut dyn Runtime; 2]) -> Result<Comp
         menu.fill(&mut search.judge)?;
         let starts = starts(&mut search.judge, &menu)?;
         (scope.starts, scope.symbols) = (starts.len(), menu.symbols().collect());
-        search.explore(starts, &menu)?;
+        search.explore(&starts, &menu)?;
         search.shorten()?;
     } else {
         search.judge.begin(question.start)?;
@@ -48,25 +49,26 @@ pub fn compare(question: &Question, sides: [&mut dyn Runtime; 2]) -> Result<Comp
 }
 
 impl Search<'_> {
-    fn explore(&mut self, starts: Vec<Vec<Move>>, menu: &Menu) -> Result<(), Error> {
+    fn explore(&mut self, starts: &[Vec<Move>], menu: &Menu) -> Result<(), Error> {
         self.walk(&[Act::Look.into()])?;
         let mut level = Vec::new();
         for start in starts {
-            if self.walk(&start)? {
-                level.push(start);
+            if self.walk(start)? {
+                level.push((start, Vec::new()));
             }
         }
         for left in (0..self.judge.question.depth).rev() {
             let mut next = Vec::new();
-            for sequence in &level {
+            for (start, since) in level {
                 if self.is_over() {
                     return Ok(());
                 }
+                let sequence = &[start.as_slice(), &since].concat();
                 let moves = menu.after(sequence);
                 for (one, outcomes) in moves.iter().zip(self.judge.attempt(sequence, &moves)?) {
                     let longer = || [sequence.as_slice(), &[*one]].concat();
                     if self.weigh(&outcomes, longer) && self.is_new(&outcomes) && left > 0 {
-                        next.push(longer());
+                        next.push((start, [since.as_slice(), &[*one]].concat()));
                     }
                 }
             }
@@ -175,7 +177,7 @@ impl Search<'_> {
             Some(format!("Neither side ever admitted an entry.{others}"))
         } else if tally.by_the_rule == 0 && !question.rule.is_empty() {
             let rule = question.rule.join(" or ");
-            let hint = match question.from.contains(&super::question::Start::OpenSymbols) {
+            let hint = match question.from.contains(&Start::OpenSymbols) {
                 true => " A cap is reached only with more instruments than it allows open.",
                 false => "",
             };
