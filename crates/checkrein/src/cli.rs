@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        approve, arm, audit, backtest, bars, combine, demo, desk, flatten, init, ledger, mandate,
-        settle, sim, status, strategies, trades,
+        approve, arm, audit, backtest, bars, combine, demo, desk, flatten, identity, init, ledger,
+        mandate, settle, sim, status, strategies, trades,
     },
     hook, mcp,
     place::Place,
@@ -86,6 +86,8 @@ pub(crate) enum Command {
     /// Read or check the record of every decision
     #[command(subcommand)]
     Ledger(ledger::Command),
+    #[command(flatten)]
+    Identity(identity::Command),
     /// Read the log of your agents' tool calls
     Audit(audit::Args),
     /// Test a strategy on past bars, through the same gate and fills as paper trading

@@ -10,6 +10,7 @@ pub(crate) mod demo;
 pub(crate) mod desk;
 pub(crate) mod flatten;
 mod halt;
+pub(crate) mod identity;
 pub(crate) mod init;
 pub(crate) mod ledger;
 pub(crate) mod mandate;
@@ -35,6 +36,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
     let done = match command {
         Command::Mcp(args) => return mcp::run(args, place),
         Command::Run(command) => return run::run(command, place),
+        Command::Identity(command) => return identity::run(command, place),
         Command::Hook(args) => hook::run(&args, place),
         Command::Audit(args) => audit::run(&args, place),
         Command::Demo(args) => demo::run(args),

@@ -1,0 +1,115 @@
+//! What can stand on either side of a comparison, and `checkrein kernel`, which stands on another's.
+
+use std::{
+    io::{self, BufRead, Read},
+    path::{Path, PathBuf},
+};
+
+use checkrein_kernel::{Attempt, MandateFile, Profile, SEMANTICS};
+use checkrein_lab::compare::{Native, Program, Runtime, Terms, reply};
+use checkrein_tools::{Context, Failure, fail};
+use checkrein_trading::{Description, Identities};
+
+use super::read_mandate;
+use crate::{cli::Account, place::Place};
+
+const LONGEST_REQUEST: u64 = 1 << 20;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct ServeArgs {
+    /// The mandate to decide by [default: the home's]
+    #[arg(long, value_name = "FILE")]
+    mandate: Option<PathBuf>,
+    #[command(flatten)]
+    account: Account,
+}
+
+pub(super) struct Side {
+    /// `None` for an identity whose code is not this release's.
+    pub(super) runtime: Option<Box<dyn Runtime>>,
+    pub(super) description: Option<Description>,
+}
+
+impl Side {
+    pub(super) fn open(
+        context: &mut Context,
+        name: &str,
+        account: &Account,
+    ) -> Result<Self, Failure> {
+        if let Some(command) = name.strip_prefix("exec:") {
+            return Ok(Self {
+                runtime: Some(Box::new(Program::start(command)?)),
+                description: None,
+            });
+        }
+        if Path::new(name).exists() {
+            return Self::of_file(context, &read_mandate(name.as_ref())?, account);
+        }
+        if !Identities::could_be(name) {
+            fail!(
+                "there is no file {name}; a side is a mandate file, an identity's hash or exec:COMMAND"
+            );
+        }
+        let description = Identities::of(&context.home()?).find(name)?;
+        Self::of_identity(
+            description,
+            context.harness()?.mandate().ok().as_ref().map(|(file, _)| &**file),
+        )
+    }
+
+    fn of_file(
+        context: &mut Context,
+        file: &MandateFile,
+        account: &Account,
+    ) -> Result<Self, Failure> {
+        let (_, mandate) = account.one().find(file)?;
+        Self::of_identity(context.describe(mandate, &file.catalog), Some(file))
+    }
+
+    /// `file` is where to look for a prop profile that is not built in.
+    fn of_identity(description: Description, file: Option<&MandateFile>) -> Result<Self, Failure> {
+        let Some(rules) =
+            description.rules().filter(|rules| rules.semantics.decides_like(SEMANTICS))
+        else {
+            return Ok(Self { runtime: None, description: Some(description) });
+        };
+        let attempt = |name: &str| {
+            let profile =
+                file.map_or(Profile::built_in().get(name), |file| file.profile(name).ok());
+            let unknown =
+                || Failure(format!("the home's mandate no longer has the prop profile {name:?}"));
+            Ok::<_, Failure>(Attempt::new(name, profile.ok_or_else(unknown)?.clone()))
+        };
+        let terms = Terms {
+            attempt: rules.mandate.prop.as_deref().map(attempt).transpose()?,
+            mandate: rules.effective(),
+            catalog: rules.instruments,
+            identity: description.identity.hash,
+            observation: description.identity.observation,
+        };
+        Ok(Self { runtime: Some(Box::new(Native::new(terms))), description: Some(description) })
+    }
+}
+
+/// It decides in memory alone, and reaches neither a ledger nor a broker.
+pub(super) fn serve(args: &ServeArgs, place: &Place) -> Result<(), Failure> {
+    let context = &mut place.owners_context()?;
+    let path = match &args.mandate {
+        Some(path) => path.clone(),
+        None => {
+            context.home().map_err(Failure::about("without --mandate a home is needed"))?.mandate()
+        }
+    };
+    let side = Side::of_file(context, &read_mandate(&path)?, &args.account)?;
+    let Some(mut runtime) = side.runtime else { fail!("{} cannot be run", path.display()) };
+    let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+    loop {
+        line.clear();
+        match input.by_ref().take(LONGEST_REQUEST).read_until(b'\n', &mut line)? as u64 {
+            0 => return Ok(()),
+            LONGEST_REQUEST => fail!("a request is longer than {} KB", LONGEST_REQUEST >> 10),
+            _ if line.trim_ascii().is_empty() => {}
+            _ => say!("{}", reply(&mut *runtime, &line)),
+        }
+    }
+}
