@@ -12,6 +12,7 @@ mod backtest;
 mod demo;
 mod docs;
 mod hooks;
+mod identity;
 mod orders;
 mod owner;
 mod processes;
