@@ -86,6 +86,8 @@ class Chart {
     const { bars, tick, intraday, focus } = this.picture;
     this.precision = Math.max(2, tick.toFixed(8).replace(/0+$/, "").split(".")[1].length);
     this.candles.applyOptions({ priceFormat: { type: "price", minMove: tick, precision: this.precision } });
+    // Around a past moment, the last price is only where the bars were cut off.
+    this.candles.applyOptions({ priceLineVisible: focus === null, lastValueVisible: focus === null });
     this.chart.applyOptions({ timeScale: { timeVisible: intraday } });
     this.candles.setData(bars.map(([time, open, high, low, close]) => ({ time, open, high, low, close })));
     this.volume.setData(bars.map((bar) => ({ time: bar[0], value: bar[5] })));
@@ -152,7 +154,7 @@ class Chart {
   describe(row, mark) {
     const bar = this.picture.bars[row ?? -1] ?? this.picture.bars.at(-1);
     const when = new Date(bar[0] * 1000).toISOString().slice(0, this.picture.intraday ? 16 : 10);
-    const prices = ["O", "H", "L", "C"].map((name, nth) => `${name} ${bar[nth + 1].toFixed(this.precision)}`);
+    const prices = ["O", "H", "L", "C"].map((name, nth) => `${name}\u00a0${bar[nth + 1].toFixed(this.precision)}`);
     this.readout.textContent = mark?.text ?? [when.replace("T", " "), ...prices].join("   ");
     this.element.classList.toggle("pointing", mark !== undefined);
   }

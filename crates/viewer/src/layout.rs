@@ -109,8 +109,8 @@ fn standing(visit: &Visit<'_>, page: &Page) -> Markup {
             span.badge.real[view.real].info[!view.real] { (account.stakes()) }
             (ui::status(tone, authority))
             span.clock {
-                @if visit.home.realm() == Realm::Simulated { "Simulated clock " }
-                time datetime=(visit.now) { (visit.now.local(new_york()).strftime("%a %-d %b %Y, %H:%M:%S")) }
+                @if visit.home.realm() == Realm::Simulated { "Simulated " }
+                time datetime=(visit.now) { (visit.now.local(new_york()).strftime("%-d %b %Y, %H:%M:%S")) }
             }
         }
     }

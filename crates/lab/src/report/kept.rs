@@ -11,8 +11,6 @@ pub struct Headline {
     pub title: String,
     pub strategies: Vec<StrategyName>,
     pub finding: Finding,
-    pub from: Date,
-    pub to: Date,
     pub trades: usize,
     pub net_pnl: Money,
     pub mean_r: Option<f64>,
@@ -31,10 +29,10 @@ pub struct Contents {
 
 impl Report<'_> {
     pub fn headline(&self) -> Headline {
-        let Self { from, to, trades, net_pnl, mean_r, max_drawdown, .. } = *self;
+        let Self { trades, net_pnl, mean_r, max_drawdown, .. } = *self;
         let strategies = self.strategies.iter().map(|strategy| strategy.name).collect();
         let (title, finding) = (self.title(), self.verdict.finding);
-        Headline { title, strategies, finding, from, to, trades, net_pnl, mean_r, max_drawdown }
+        Headline { title, strategies, finding, trades, net_pnl, mean_r, max_drawdown }
     }
 
     pub fn contents(&self) -> Contents {

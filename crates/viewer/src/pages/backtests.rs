@@ -1,6 +1,6 @@
 //! Backtests: the reports that this home has kept.
 
-use checkrein_lab::{Contents, Finding, Headline, Table};
+use checkrein_lab::{Contents, Finding, Table};
 use checkrein_market::{Date, Money, StrategyName};
 use checkrein_tools::{Failure, Kept, Reports};
 use maud::{Markup, html};
@@ -38,10 +38,6 @@ fn finding(finding: Finding) -> (Tone, &'static str) {
     }
 }
 
-fn period(headline: &Headline) -> String {
-    format!("{} to {}", ui::day(headline.from), ui::day(headline.to))
-}
-
 fn list(visit: &Visit<'_>, all: &[Kept]) -> Result<Markup, Failure> {
     let strategy = visit.parsed::<StrategyName>("strategy")?;
     let is_wanted =
@@ -52,14 +48,13 @@ fn list(visit: &Visit<'_>, all: &[Kept]) -> Result<Markup, Failure> {
         let name = strategy.as_ref().map_or("orb", StrategyName::as_str);
         let next = "Test a strategy on past bars, through the same gate and fills as paper trading. \
                     The latest hundred reports are kept here.";
-        let command = visit.command(format!("backtest {name} --bars MNQ=FILE"));
+        let command = visit.command(format!("backtest --strategy {name} --data FILE"));
         return Ok(ui::card(title, ui::empty("No backtests yet", next, Some(command))));
     }
     let rows = shown.into_iter().map(|Kept { id, made, headline, .. }| {
         let (tone, words) = finding(headline.finding);
         let about = html! {
             p { a href=(visit.link("backtests").with("id", id)) { (headline.title) } }
-            p.small.muted { (period(headline)) }
         };
         let figures = (
             ui::number(headline.trades),
@@ -80,7 +75,7 @@ fn list(visit: &Visit<'_>, all: &[Kept]) -> Result<Markup, Failure> {
 }
 
 fn report(visit: &Visit<'_>, Kept { made, headline, .. }: &Kept, contents: &Contents) -> Markup {
-    let ((tone, words), curve) = (finding(headline.finding), &contents.curve);
+    let (tone, curve) = (finding(headline.finding).0, &contents.curve);
     let plot = |name, tone, start: f64, each: fn(&(Date, Money, Money)) -> f64| {
         let dollars: Vec<_> = std::iter::once(start).chain(curve.iter().map(each)).collect();
         let label = |point: usize| {
@@ -94,9 +89,9 @@ fn report(visit: &Visit<'_>, Kept { made, headline, .. }: &Kept, contents: &Cont
     };
     html! {
         (ui::heading(ui::back(&visit.link("backtests"), "Backtests"), &headline.title, html! {
-            span { (period(headline)) } span { "Run " (ui::moment(*made)) }
+            span { "Run " (ui::moment(*made)) }
         }))
-        (ui::notice(tone, words, html! { p { (contents.verdict) } }))
+        (ui::notice(tone, "Verdict", html! { p { (contents.verdict) } }))
         div.stats {
             (ui::stat("Net P&L", ui::gain(headline.net_pnl), "After fees and slippage"))
             (ui::stat("Trades", ui::number(headline.trades), "Closed"))
@@ -108,7 +103,7 @@ fn report(visit: &Visit<'_>, Kept { made, headline, .. }: &Kept, contents: &Cont
             (plot("Drawdown", Tone::Bad, 0.0, |day| -day.2.to_f64()))
         }
         (ui::card("Read this first", html! { div.markdown { ul { @for note in &contents.notes { li { (note) } } } } }))
-        div.halves { @for one in &contents.tables { (table(one)) } }
+        div.columns { @for one in &contents.tables { (table(one)) } }
     }
 }
 

@@ -85,17 +85,28 @@ fn picture(index: &Index, window: &Window, marks: &[Mark], height: &str) -> Mark
             p.muted.small { "Only the latest " (MOST_MARKS) " marks are drawn. Choose shorter bars to see all." }
         }
         p.muted.small {
-            "Closed bars, in " (window.zone_name) " time. A mark opens its decision. "
-            "TradingView Lightweight Charts™, copyright © 2026 "
+            (window.zone_name) " time. A mark opens its decision. "
+            "TradingView Lightweight Charts™ © 2026 "
             a href="https://www.tradingview.com/" rel="noreferrer" { "TradingView, Inc." }
         }
     }
 }
 
 fn no_bars(visit: &Visit<'_>) -> Markup {
+    let usual = visit.account.mandate.instruments.first().copied();
+    let symbol = visit
+        .parsed::<Symbol>("symbol")
+        .ok()
+        .flatten()
+        .or(usual)
+        .map_or("MNQ".into(), |symbol| symbol.to_string());
     let next = "The chart draws the bars that this home has stored, and never asks a broker. \
                 Choose another symbol or time, or fetch some.";
-    ui::empty("No bars here", next, Some(visit.command("bars fetch --help")))
+    ui::empty(
+        "No bars here",
+        next,
+        Some(visit.command(format!("bars fetch --symbol {symbol} --timeframe 5"))),
+    )
 }
 
 fn controls(visit: &Visit<'_>, choices: &Choices) -> Markup {

@@ -81,7 +81,7 @@ fn headline(visit: &Visit<'_>) -> Markup {
         None => "Known after the first decision".into(),
     };
     let open: Money = view.positions.iter().filter_map(|position| position.open_pnl).sum();
-    let today = format!("Closed {:+}, open {open:+}", view.realised_today);
+    let today = format!("Closed {:+}, open\u{a0}{open:+}", view.realised_today);
     let risk = view.open_risk.map_or("No bound".into(), |risk| risk.to_string());
     html! {
         div.stats {
@@ -89,7 +89,7 @@ fn headline(visit: &Visit<'_>) -> Markup {
             (ui::stat("Today", ui::gain(view.pnl_today), today))
             (ui::stat("Open risk", risk, "Lost if every stop is hit"))
             @match visit.account.spent_limit() {
-                Some(limit) => (ui::stat("Next entry", "Not today", format!("{} is used up", ui::words(limit)))),
+                Some(limit) => (ui::stat("Next entry", "Not today", format!("{limit} is reached"))),
                 None => (ui::stat("Next entry may risk", view.risk_budget.to_string(), "Under every loss limit")),
             }
         }

@@ -120,13 +120,13 @@ fn checks(explained: &Explanation) -> Markup {
         let verdict =
             if *passed { ui::badge(Tone::Good, "Passed") } else { ui::badge(Tone::Bad, "Failed") };
         let figures = html! {
-            p { b { (ui::words(name)) } " " span.muted[*passed] { (ui::told(figures)) } }
+            p { code.narrow { (name) " " } (ui::told(figures)) }
             @if let Some(hint) = hint(name) { p.small.muted { (hint) } }
         };
-        cells![verdict, figures]
+        cells![verdict, html! { code { (name) } }, figures]
     });
     html! {
-        @if !explained.checks.is_empty() { (ui::table("Checks", [Column::text("Result"), Column::prose("Check")], rows)) }
+        @if !explained.checks.is_empty() { (ui::table("Checks", [Column::text("Result"), Column::text("Check").minor(), Column::prose("Figures")], rows)) }
     }
 }
 
