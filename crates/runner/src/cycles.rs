@@ -3,7 +3,7 @@
 //! It is also all of a runner's memory. A model's cycle is recorded before the model starts, so no
 //! kill can have it run twice.
 
-use std::{collections::BTreeMap, fmt, ops::ControlFlow};
+use std::{collections::BTreeMap, fmt, ops::ControlFlow, path::Path};
 
 use checkrein_hosts::launch::Tokens;
 use checkrein_market::{Date, Money, Side, StrategyName, Symbol, Time};
@@ -287,9 +287,18 @@ impl Cycles {
         Self(Log::new(home.disk().clone(), Post::of(home, account).file("cycles.jsonl")))
     }
 
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     /// Visits every cycle, oldest first.
     pub fn each(&self, mut visit: impl FnMut(Cycle)) -> Result<(), LogError> {
         read(&self.0, Head::default(), u64::MAX, &mut visit)
+    }
+
+    /// Visits the cycles that began from `time` on, oldest first.
+    pub fn since(&self, time: Time, mut visit: impl FnMut(Cycle)) -> Result<(), LogError> {
+        read(&self.0, self.0.seek(|_, record| record.at < time)?, u64::MAX, &mut visit)
     }
 
     /// Up to `count` cycles that began before `time`, newest first.

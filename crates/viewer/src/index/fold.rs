@@ -11,7 +11,7 @@ use checkrein_market::{Contract, Money, StrategyName, Symbol};
 use checkrein_store::{Head, Stat};
 use checkrein_trading::{Actor, Books, Decision, Entry, Ledger, Record, Ruling};
 
-use super::{Closed, Decided, Epoch, Filled, Outcome, Place, Stops};
+use super::{Asides, Closed, Decided, Epoch, Filled, Outcome, Place, Stops};
 
 /// Every list is oldest first.
 #[derive(Debug, Default)]
@@ -25,6 +25,7 @@ pub(crate) struct Index {
     /// The last balance that the broker gave, less all that fills had realised by then.
     pub(crate) opening_balance: Option<Money>,
     pub(crate) decisions: Vec<Decided>,
+    pub(crate) asides: Asides,
     pub(crate) trades: Vec<Closed>,
     pub(crate) fills: Vec<Filled>,
     pub(crate) stops: Stops,
@@ -142,7 +143,9 @@ fn subject(state: &State, action: &Action) -> Option<(Contract, Option<StrategyN
         Action::Modify { order, .. } | Action::Cancel { order } => {
             state.order(order).map(|order| (order.contract, order.terms.and_then(|t| t.setup)))?
         }
-        Action::Close { contract, .. } | Action::Reduce { contract, .. } => (contract, None),
+        Action::Close { contract, .. }
+        | Action::Reduce { contract, .. }
+        | Action::Roll { contract } => (contract, None),
     };
     Some((contract, named.or_else(|| state.position(contract)?.trade.setup)))
 }

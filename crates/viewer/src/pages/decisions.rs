@@ -1,16 +1,18 @@
-//! Decisions: all that was asked of the gate, newest first.
+//! Decisions: all that was asked of the gate, and each time that an agent stood aside.
 
+mod timeline;
 mod trail;
 
-use checkrein_market::{Date, StrategyName, Symbol, Time, new_york};
-use checkrein_tools::Failure;
+use checkrein_tools::{Failure, show};
 use checkrein_trading::{Actor, Ruling};
 use maud::{Markup, html};
 
+pub(super) use self::timeline::newest_first;
+use self::timeline::{ACTORS, Filter, Moment, OUTCOMES};
 use super::{Page, Section, reading};
 use crate::{
     Visit,
-    index::{Decided, Index, Outcome},
+    index::{Aside, Decided, Index, Outcome},
     ui::{self, Column, Icon, Tone, cells},
 };
 
@@ -23,10 +25,6 @@ pub(super) const PAGE: Page = Page {
     render,
 };
 
-const OUTCOMES: [(&str, Outcome); 3] =
-    [("admitted", Outcome::Admitted), ("ticket", Outcome::Ticket), ("refused", Outcome::Refused)];
-const ACTORS: [Actor; 3] = [Actor::Agent, Actor::Owner, Actor::Duty];
-
 fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     let index = match visit.index {
         Ok(index) => index,
@@ -37,9 +35,9 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     }
     let filter = Filter::asked(visit)?;
     let (shown, paging) =
-        ui::page_of(visit, index.decisions.iter().rev().filter(|one| filter.passes(one)))?;
+        ui::page_of(visit, newest_first(index).filter(|one| filter.passes(*one)))?;
     let body = match paging.is_empty() {
-        true if index.decisions.is_empty() => none_yet(visit),
+        true if newest_first(index).next().is_none() => none_yet(visit),
         true => ui::empty(
             "No decision matches",
             html! { a href=(visit.link("decisions")) { "Clear the filters" } },
@@ -56,46 +54,12 @@ pub(super) fn none_yet(visit: &Visit<'_>) -> Markup {
     ui::empty("No decisions yet", next, Some(visit.command("attach DIR")))
 }
 
-struct Filter<'a> {
-    outcome: Option<Option<Outcome>>,
-    by: Option<Option<Actor>>,
-    symbol: Option<Symbol>,
-    setup: Option<StrategyName>,
-    check: Option<&'a str>,
-    before: Time,
-}
-
-impl<'a> Filter<'a> {
-    fn asked(visit: &'a Visit<'_>) -> Result<Self, Failure> {
-        let outcome = |asked| OUTCOMES.iter().find(|(name, _)| *name == asked).map(|found| found.1);
-        let by = |asked| ACTORS.into_iter().find(|actor| actor.to_string() == asked);
-        let day_after = visit.parsed::<Date>("until")?.and_then(|day| day.tomorrow().ok());
-        Ok(Self {
-            outcome: visit.asked("outcome").map(outcome),
-            by: visit.asked("by").map(by),
-            symbol: visit.parsed("symbol")?,
-            setup: visit.parsed("setup")?,
-            check: visit.asked("check"),
-            before: day_after.map_or(Time::MAX, |day| Time::from_local(day.into(), new_york())),
-        })
-    }
-
-    fn passes(&self, one: &Decided) -> bool {
-        one.place.at < self.before
-            && self.outcome.is_none_or(|outcome| outcome == Some(one.outcome))
-            && self.by.is_none_or(|by| by == Some(one.by))
-            && (self.symbol.is_none() || self.symbol == one.symbol)
-            && (self.setup.is_none() || self.setup == one.setup)
-            && self.check.is_none_or(|check| one.codes.contains(&check))
-    }
-}
-
 fn controls(visit: &Visit<'_>, index: &Index) -> Markup {
     ui::filters(
         visit,
         &[],
         html! {
-            (ui::select(visit, ("outcome", "Outcome"), "All", OUTCOMES.map(|(name, _)| name)))
+            (ui::select(visit, ("outcome", "Outcome"), "All", OUTCOMES))
             (ui::select(visit, ("by", "Asked by"), "Anyone", ACTORS))
             (ui::select(visit, ("symbol", "Symbol"), "All", &index.symbols))
             (ui::select(visit, ("setup", "Setup"), "All", &index.setups))
@@ -115,7 +79,7 @@ pub(super) fn badge(outcome: Outcome) -> Markup {
 
 pub(super) fn table<'a>(
     visit: &Visit<'_>,
-    decisions: impl IntoIterator<Item = &'a Decided>,
+    moments: impl IntoIterator<Item = Moment<'a>>,
 ) -> Result<Markup, Failure> {
     let columns = [
         Column::text("Time"),
@@ -124,7 +88,10 @@ pub(super) fn table<'a>(
         Column::text("Setup").minor(),
         Column::text("Asked by").minor(),
     ];
-    let rows = decisions.into_iter().map(|one| row(visit, one));
+    let rows = moments.into_iter().map(|moment| match moment {
+        Moment::Decided(one) => row(visit, one),
+        Moment::Aside(one) => Ok(aside(visit, one)),
+    });
     Ok(ui::table("Decisions", columns, rows.collect::<Result<Vec<_>, _>>()?))
 }
 
@@ -148,4 +115,20 @@ fn row(visit: &Visit<'_>, one: &Decided) -> Result<[Markup; 5], Failure> {
         ui::or_dash(one.setup),
         ui::words(one.by)
     ])
+}
+
+fn aside(visit: &Visit<'_>, aside: &Aside) -> [Markup; 5] {
+    let (Aside { at, signals, reason, .. }, link) = (aside, aside.link(visit));
+    let request = html! {
+        p { a href=(link) { "Nothing, on " (show::listed(signals, "a bar with no signal")) } }
+        @if !reason.is_empty() { p.small.muted.clamp { (reason) } }
+    };
+    let setup = ui::or_dash(signals.first().map(|signal| signal.strategy));
+    cells![
+        ui::moment(*at),
+        ui::badge(Tone::Neutral, "Stood aside"),
+        request,
+        setup,
+        ui::words(Actor::Agent)
+    ]
 }

@@ -101,9 +101,9 @@ fn latest(visit: &Visit<'_>) -> Result<Markup, Failure> {
         Ok(index) => index,
         Err(progress) => return Ok(reading(progress)),
     };
-    let decisions = match index.decisions.is_empty() {
+    let decisions = match decisions::newest_first(index).next().is_none() {
         true => decisions::none_yet(visit),
-        false => decisions::table(visit, index.decisions.iter().rev().take(DECISIONS_SHOWN))?,
+        false => decisions::table(visit, decisions::newest_first(index).take(DECISIONS_SHOWN))?,
     };
     let all = html! { a href=(visit.link("decisions")) { "All decisions" } };
     Ok(ui::card_with("Latest decisions", all, decisions))

@@ -104,9 +104,12 @@ pub(super) fn within(
                 && one.symbol.map(charted) == Some(symbol)
                 && one.is_entry
         });
-        let (link, ending) = match decision {
-            Some(decision) => (visit.link("decisions").with("line", decision.place.line), ""),
-            None => (visit.link("strategies").with("name", signal.strategy), "; no order followed"),
+        let first = index.asides.list.partition_point(|aside| aside.at < acting.start);
+        let aside = index.asides.list.get(first).filter(|aside| acting.contains(&aside.at));
+        let (link, ending) = match (decision, aside) {
+            (Some(decision), _) => (visit.link("decisions").with("line", decision.place.line), ""),
+            (_, Some(aside)) => (aside.link(visit), "; the agent stood aside"),
+            _ => (visit.link("strategies").with("name", signal.strategy), "; no order followed"),
         };
         let text = format!("{} fired {}{ending}", signal.strategy, signal.side.direction());
         let (at, side) = (signal.closed, Some(signal.side));

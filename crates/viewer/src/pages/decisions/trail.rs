@@ -1,5 +1,7 @@
 //! One decision, from what the agent saw to the fill. It lays out what `checkrein explain` prints.
 
+use checkrein_market::Duration;
+use checkrein_runner::{Call, Cycle, Cycles};
 use checkrein_tools::{
     Explanation, Failure, Subject,
     explain::{Check, Section, Step},
@@ -31,6 +33,7 @@ pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Marku
         }
     };
     let explained = explained.traced(&visit.context());
+    let explained = explained.traced(&visit.context());
     let sections = explained.sections();
     let title = ui::sentence(&explained.decision.action.to_string());
     let picture = decided.symbol.map(|symbol| chart::around(visit, index, symbol, explained.at));
@@ -48,7 +51,7 @@ pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Marku
                 (picture.transpose()?.unwrap_or_default())
                 (ui::card("The trail", html! { ol.trail { @for section in &sections { (stage(visit, &explained, section)) } } }))
             }
-            div.stack { (result(&explained)) (harness(visit, &explained, &sections)) }
+            div.stack { (result(&explained)) (cycle(visit, &explained)) (harness(visit, &explained, &sections)) }
         }
     })
 }
@@ -150,6 +153,23 @@ fn result(explained: &Explanation) -> Markup {
             cells!["Fees", trade.fees],
         ]),
     )
+}
+
+/// The autonomous cycle that was running when an agent asked, if there was one.
+fn cycle(visit: &Visit<'_>, explained: &Explanation) -> Markup {
+    let cycles = Cycles::of(&visit.home, &visit.account.name);
+    let latest = cycles.before(explained.at + Duration::from_millis(1), 1).unwrap_or_default();
+    let rationale = explained.decision.rationale.as_str();
+    let asked = |call: &Call| {
+        call.order().is_some()
+            && call.arguments.get("rationale").is_some_and(|words| words == rationale)
+    };
+    let is_its_own =
+        |cycle: &&Cycle| explained.decision.by == Actor::Agent && cycle.calls.iter().any(asked);
+    let Some(cycle) = latest.first().filter(is_its_own) else { return html! {} };
+    let link = visit.link("runs").with("at", cycle.at).with("cycle", cycle.opening.number);
+    let body = html! { p { a href=(link) { "Cycle " (cycle.opening.number) } " has the briefing that the agent was given, and each call that it made." } };
+    ui::card("Its cycle", body)
 }
 
 fn harness(visit: &Visit<'_>, explained: &Explanation, sections: &[Section]) -> Markup {

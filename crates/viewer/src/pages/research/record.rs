@@ -73,7 +73,7 @@ fn contents(
         Detail::Source(_) => ui::card_with(
             "Snapshot",
             ui::badge(Tone::Warning, "Untrusted text"),
-            ui::verbatim(&format!("{:.100000}", record.text())),
+            ui::verbatim(&record.text().chars().take(100_000).collect::<String>()),
         ),
         Detail::Dataset(dataset) => html! {
             (ui::card("Columns", columns(dataset)))
