@@ -6,12 +6,25 @@ use checkrein_market::{Contract, Duration, Instrument, OptionQuote, Right, Time}
 
 use crate::Turn;
 
-/// A chain takes several calls, so a roll that found no contract looks again only this often.
-const SEARCH_PAUSE: Duration = Duration::minutes(1);
+/// A chain takes several calls, so what was found in one stands for this long.
+const SEARCH_LIFE: Duration = Duration::minutes(1);
 
-/// When this process last read a chain for each contract that is due to roll.
+/// The chains that this process has lately read for contracts that are due to roll.
 #[derive(Debug, Default)]
-pub(crate) struct Searches(Vec<(Contract, Time)>);
+pub(crate) struct Searches(Vec<Search>);
+
+#[derive(Debug)]
+struct Search {
+    from: Contract,
+    at: Time,
+    found: Option<OptionQuote>,
+}
+
+impl Searches {
+    fn of(&self, contract: Contract) -> Option<&Search> {
+        self.0.iter().find(|search| search.from == contract)
+    }
+}
 
 impl Turn<'_> {
     /// Adds the facts of an entry whose exits are on the underlying.
@@ -29,15 +42,17 @@ impl Turn<'_> {
 
     pub(crate) fn find_replacements(&mut self) {
         let now = self.facts.now;
-        self.account.searches.0.retain(|&(_, at)| now - at < SEARCH_PAUSE);
-        let is_new = |option: &&OptionTrade| {
-            self.account.searches.0.iter().all(|(contract, _)| *contract != option.contract)
-        };
-        let due = rolls_due(self.state(), &self.facts, &self.mandate).filter(is_new);
-        let found: Vec<_> = due.map(|option| (option.contract, self.replacement(option))).collect();
-        for (from, quote) in found {
-            self.account.searches.0.push((from, now));
-            if let Some(OptionQuote { symbol, delta, .. }) = quote {
+        self.account.searches.0.retain(|search| now - search.at < SEARCH_LIFE);
+        let due: Vec<_> = rolls_due(self.state(), &self.facts, &self.mandate).cloned().collect();
+        for option in due {
+            let from = option.contract;
+            if self.account.searches.of(from).is_none() {
+                let found = self.replacement(&option);
+                self.account.searches.0.push(Search { from, at: now, found });
+            }
+            if let Some(OptionQuote { symbol, delta, .. }) =
+                self.account.searches.of(from).and_then(|it| it.found)
+            {
                 self.watch(symbol.into());
                 self.facts.options.replacements.push(Replacement {
                     from,

@@ -82,7 +82,7 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     let library = context.strategies().library()?;
     let strategies = args.strategies.iter().map(|named| rules::strategy(&library, named));
     let strategies = strategies.collect::<Result<Vec<_>, _>>()?;
-    let files = args.data.files(&strategies)?;
+    let files = args.data.files(&strategies, place)?;
     let rules = args.rules.read(place, &files, &strategies)?;
     let (mandate, days) = (args.rules.account(&rules.file)?, args.prop_days.into());
     let attempts = args

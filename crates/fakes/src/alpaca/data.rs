@@ -1,4 +1,4 @@
-//! What the data host tells, on the free plan.
+//! What the data host tells.
 
 use checkrein_market::{Date, Duration, Symbol, Time, Timeframe};
 use serde_json::{Map, Value, json};
@@ -69,7 +69,7 @@ impl Book {
     }
 
     /// The limit spans all symbols, the last bar may be unfinished, and prices are raw by default.
-    pub(super) fn stock_bars(&self, call: &Call) -> Result<Value, Reply> {
+    pub(super) fn stock_bars(&self, call: &Call, is_subscribed: bool) -> Result<Value, Reply> {
         let timeframe = match call.query.get("timeframe").map_or("", String::as_str) {
             "1Day" => Some(Timeframe::Day),
             text => text
@@ -80,7 +80,10 @@ impl Book {
         let (start, allowed) =
             (asked(call, "start")?.unwrap_or(self.now), self.now - Duration::minutes(15));
         let end: Time = asked(call, "end")?.unwrap_or(allowed);
-        if end > allowed && call.query.get("feed").is_none_or(|feed| feed == "sip") {
+        if !is_subscribed
+            && end > allowed
+            && call.query.get("feed").is_none_or(|feed| feed == "sip")
+        {
             return Err(Reply {
                 status: 403,
                 body: json!({"message": "subscription does not permit querying recent SIP data"}),

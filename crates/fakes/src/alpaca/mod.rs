@@ -1,4 +1,4 @@
-//! A fake Alpaca: its trading host, its data host on the free plan, and both sockets.
+//! A fake Alpaca: its trading host, its data host, and both sockets.
 
 mod book;
 mod data;
@@ -24,7 +24,7 @@ use crate::{Call, Closed, Peer, Reply, Server, Service, Spec, Switchboard};
 
 const ACCOUNT: &str = "904837e3-3b76-47ec-b432-046db621571b";
 
-/// It has `AAPL` at 200 until told otherwise, and options on every stock. Whatever falls due as its
+/// It is on the free data plan and has `AAPL` at 200 until told otherwise, and options on every stock. Whatever falls due as its
 /// clock moves happens at the next call.
 #[derive(Debug)]
 pub struct Alpaca {
@@ -43,6 +43,7 @@ struct Host {
 struct Habits {
     refuses_keys_once: bool,
     fills_before_replacing: bool,
+    is_subscribed: bool,
     scrambles: bool,
     subscriptions: usize,
     /// The free plan allows one.
@@ -117,6 +118,11 @@ impl Alpaca {
         let (mut book, stock) = (self.host.book(), symbol(stock));
         let cost = value(stock, book.market.touch(stock, book.now).unwrap().bid, shares);
         book.positions.insert(stock, Held { qty: shares, cost });
+    }
+
+    /// Leaves the free plan, so that the bars of all exchanges come without delay.
+    pub fn subscribe(&self) {
+        self.host.habits().is_subscribed = true;
     }
 
     /// The next order that is changed fills before its replacement takes effect.
@@ -208,7 +214,9 @@ impl Host {
             ("GET", ["v2", "assets", name]) => book.asset(name)?,
             ("GET", ["v2", "options", "contracts"]) => book.list_contracts(call)?,
             ("GET", ["v2", "stocks", "snapshots"]) => book.stock_snapshots(call)?,
-            ("GET", ["v2", "stocks", "bars"]) => book.stock_bars(call)?,
+            ("GET", ["v2", "stocks", "bars"]) => {
+                book.stock_bars(call, self.habits().is_subscribed)?
+            }
             ("GET", ["v1", "corporate-actions"]) => book.corporate_actions(call)?,
             ("GET", ["v1beta1", "options", "quotes", "latest"]) => book.option_quotes(call)?,
             ("GET", ["v1beta1", "options", "snapshots", root]) => {

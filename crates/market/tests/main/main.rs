@@ -3,6 +3,7 @@
 mod amounts;
 mod bars;
 mod calendars;
+mod chains;
 mod instruments;
 mod regime;
 

@@ -1,23 +1,28 @@
 //! Which bars files a backtest reads, and whose bars each holds.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
 
-use checkrein_formats::Folder;
+use checkrein_formats::{BarsFile, Folder};
 use checkrein_lab::Input;
 use checkrein_market::{Catalog, Symbol};
 use checkrein_signals::Strategy;
 use checkrein_tools::{Failure, fail};
 
-use crate::commands::bars::{Reading, SymbolFile};
+use crate::{
+    commands::bars::{Reading, SymbolFile, symbol},
+    place::Place,
+};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "bars")]
 pub(super) struct Args {
     /// A bars file, SYMBOL=FILE, or a folder of files named like AAPL.csv. It can be repeated
-    #[arg(long, required = true, value_name = "FILE")]
+    /// [default: the history that `bars sync` keeps]
+    #[arg(long, value_name = "FILE")]
     data: Vec<PathBuf>,
     /// The symbol of each plain FILE, in order. Of other bars, only those named here are traded
     #[arg(long = "symbol", value_name = "SYMBOL", value_delimiter = ',', value_parser = symbol)]
@@ -33,14 +38,17 @@ pub(super) struct File {
     pub(super) traded: bool,
 }
 
-fn symbol(text: &str) -> Result<Symbol, checkrein_market::ParseError> {
-    text.trim().to_uppercase().parse()
-}
-
 impl Args {
     /// Those that are traded, and those that `strategies` read.
-    pub(super) fn files(&self, strategies: &[Strategy]) -> Result<Vec<File>, Failure> {
+    pub(super) fn files(
+        &self,
+        strategies: &[Strategy],
+        place: &Place,
+    ) -> Result<Vec<File>, Failure> {
         let (mut found, mut unclaimed) = (Vec::new(), self.symbols.iter());
+        if self.data.is_empty() {
+            found = synced(strategies, place)?;
+        }
         for path in &self.data {
             let labelled = path.to_str().filter(|_| !path.exists()).map(str::parse);
             if let Some(Ok(SymbolFile { symbol, file })) = labelled {
@@ -72,6 +80,35 @@ impl Args {
         };
         files.iter().map(read).collect()
     }
+}
+
+/// The real home's bars of what `strategies` cover or read: for each symbol, the longest that theirs
+/// can be made from.
+fn synced(strategies: &[Strategy], place: &Place) -> Result<Vec<(Symbol, PathBuf)>, Failure> {
+    let mut found = BTreeMap::new();
+    let mut context = place.owners_context()?;
+    if let (Ok(home), Ok((file, _))) =
+        (context.home(), context.harness().and_then(|it| Ok(it.mandate()?)))
+    {
+        for BarsFile { symbol, timeframe, path } in
+            Folder::list(&home.bars()).unwrap_or_default().files
+        {
+            let is_wanted = |one: &Strategy| {
+                one.covers(&file.catalog.get(symbol)) || one.other_symbols().contains(&symbol)
+            };
+            let fits =
+                |one: &Strategy| timeframe.is_some_and(|stored| stored.divides(one.timeframe));
+            if strategies.iter().any(is_wanted) && strategies.iter().all(fits) {
+                found.insert(symbol, path);
+            }
+        }
+    }
+    if found.is_empty() {
+        fail!(
+            "give bars with --data FILE, or fetch those that the strategy needs with `checkrein bars sync`"
+        );
+    }
+    Ok(found.into_iter().collect())
 }
 
 fn folder(path: &Path) -> Result<Vec<(Symbol, PathBuf)>, Failure> {
