@@ -16,9 +16,10 @@ mod settings;
 
 use std::thread::ScopedJoinHandle;
 
+use checkrein_hosts::delegate::Routes;
 use checkrein_kernel::Preset;
 use checkrein_market::Duration;
-use checkrein_store::{FileError, Home};
+use checkrein_store::{Durability, FileError, Home};
 pub use environment::surroundings;
 pub use heartbeat::{Tick, Ticked};
 pub use name::Name;
@@ -26,8 +27,14 @@ pub use settings::{InForce, Settings};
 
 /// Gives a home the settings files that it lacks.
 pub fn furnish(home: &Home, preset: Preset) -> Result<(), FileError> {
-    settings::furnish::<jobs::Timetable>(home, &jobs::trading_day(preset))?;
-    settings::furnish::<alerts::Channels>(home, &alerts::first_settings())
+    let files = [
+        (jobs::Timetable::path(home), jobs::trading_day(preset)),
+        (alerts::Channels::path(home), alerts::first_settings()),
+        (Routes::path(home), Routes::FIRST.to_owned()),
+    ];
+    files.iter().filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| {
+        home.disk().replace(path, text.as_bytes(), Durability::Synced).map_err(FileError::at(path))
+    })
 }
 
 fn wait(duration: Duration) -> std::time::Duration {

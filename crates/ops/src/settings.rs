@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use checkrein_market::from_toml;
-use checkrein_store::{Durability, FileError, Home};
+use checkrein_store::{Durability, Home};
 use checkrein_tools::{Failure, redact};
 use serde::de::DeserializeOwned;
 
@@ -66,13 +66,4 @@ fn load<T: Settings>(home: &Home, keep: bool) -> InForce<T> {
         Ok(settings) => InForce { settings, fault: None },
         Err(why) => InForce { settings: T::parse(&kept()).unwrap_or_default(), fault: Some(why) },
     }
-}
-
-/// Writes a first file, and leaves alone one that is there.
-pub(crate) fn furnish<T: Settings>(home: &Home, text: &str) -> Result<(), FileError> {
-    let path = T::path(home);
-    if path.exists() {
-        return Ok(());
-    }
-    home.disk().replace(&path, text.as_bytes(), Durability::Synced).map_err(FileError::at(&path))
 }

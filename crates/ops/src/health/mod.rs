@@ -6,6 +6,7 @@ mod accounts;
 mod hooks;
 mod jobs;
 mod machine;
+mod triage;
 
 use std::{cmp::Reverse, fmt, path::PathBuf};
 
@@ -81,6 +82,8 @@ pub struct Report {
     pub checks: Vec<Check>,
     /// Who put the problems in that order.
     pub triage: String,
+    /// When a model did, if one has.
+    advised: Option<Time>,
 }
 
 impl Report {
@@ -99,7 +102,13 @@ impl Report {
         ]
         .concat();
         checks.sort_by_key(|check| Reverse(check.status));
-        Ok(Self { format: FORMAT, at: now, checks, triage: "Ranked by severity.".into() })
+        Ok(Self {
+            format: FORMAT,
+            at: now,
+            checks,
+            triage: "Ranked by severity.".into(),
+            advised: None,
+        })
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Check> {

@@ -24,6 +24,7 @@ use std::{
 
 pub use family::DETACHED;
 use family::Family;
+pub(crate) use family::MARK;
 
 /// How often the stop flag is looked at.
 const POLL: Duration = Duration::from_millis(20);

@@ -1,0 +1,40 @@
+//! Editing one of the settings files.
+
+use std::{fs, path::Path};
+
+use checkrein_ops::Settings;
+use checkrein_store::{Durability, FileError, Home};
+use checkrein_tools::{Failure, fail};
+
+use crate::{commands::mandate, print::quoted};
+
+pub(super) fn edit<T: Settings>(home: &Home, first: &str) -> Result<(), Failure> {
+    edit_file(home, &T::path(home), first, |bytes| T::parse(bytes).map(drop))
+}
+
+/// Opens a draft in the owner's editor. The file changes only if the draft passes `check`.
+pub(super) fn edit_file(
+    home: &Home,
+    path: &Path,
+    first: &str,
+    check: impl Fn(&[u8]) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let draft = path.with_extension("draft.toml");
+    let write = |path, bytes: &[u8]| {
+        home.disk().replace(path, bytes, Durability::Synced).map_err(FileError::at(path))
+    };
+    if !draft.exists() {
+        let present =
+            if path.exists() { fs::read(path).map_err(FileError::at(path))? } else { first.into() };
+        write(&draft, &present)?;
+    }
+    mandate::open_editor(&draft)?;
+    let edited = fs::read(&draft).map_err(FileError::at(&draft))?;
+    if let Err(why) = check(&edited) {
+        fail!("{why}\nNothing has changed. Run this again to go on with your draft");
+    }
+    write(path, &edited)?;
+    fs::remove_file(&draft).map_err(FileError::at(&draft))?;
+    say!("Saved {}", quoted(path));
+    Ok(())
+}
