@@ -101,6 +101,8 @@ pub(crate) enum Command {
     /// Import a bars file, or fetch a home's bars for a scan
     #[command(subcommand)]
     Bars(bars::Command),
+    #[command(flatten)]
+    Ops(crate::commands::ops::Command),
     /// Carry out a real home's duties. Any turn starts it
     #[command(hide = true)]
     Watch,

@@ -18,6 +18,7 @@ use clap::FromArgMatches;
 
 use crate::{
     cli::{Cli, Command},
+    commands::ops,
     place::Place,
 };
 
@@ -27,7 +28,10 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     memory::use_huge_pages(false);
-    let done = hook::shortcut().map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
+    checkrein_store::Home::set_courier(ops::alerts::courier);
+    let done = hook::shortcut()
+        .or_else(ops::tick::shortcut)
+        .map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
     done.unwrap_or_else(|failure| {
         warn!("error: {failure}");
         ExitCode::FAILURE

@@ -3,6 +3,7 @@
 //! 1. Nothing is written outside the desk: not a home, a host's own settings or a Git index.
 //! 2. What a desk records is never taken for a program to run, or for the home of an owner's command.
 
+pub mod delegate;
 mod desk;
 mod doctor;
 mod error;

@@ -59,7 +59,7 @@ fn open(home: &Path) -> Result<Home, Failure> {
     Ok(Home::open(Arc::new(FileSystem::default()), home)?)
 }
 
-fn describe(
+pub(super) fn describe(
     folder: PathBuf,
     hosts: BTreeSet<Host>,
     home: PathBuf,

@@ -51,6 +51,7 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     let mandate = given.map_or_else(|| args.preset.text(&symbols).into_bytes(), |(bytes, _)| bytes);
     let init = Init { mandate, market: args.sim.then_some(Market { seeds, at: args.at }) };
     let home = init.create(Arc::new(FileSystem::default()), &path)?;
+    checkrein_ops::furnish(&home, args.preset)?;
     if let Err(error) = home.list() {
         warn!(
             "`checkrein halt` reaches this home only with --home, because it could not be listed: {error}"

@@ -102,7 +102,7 @@ fn check_edit(harness: &Harness, bytes: &[u8], path: &Path) -> Result<(), Failur
     }
 }
 
-fn open_editor(file: &Path) -> Result<(), Failure> {
+pub(super) fn open_editor(file: &Path) -> Result<(), Failure> {
     let named = ["VISUAL", "EDITOR"]
         .into_iter()
         .filter_map(|name| env::var(name).ok())
@@ -117,7 +117,7 @@ fn open_editor(file: &Path) -> Result<(), Failure> {
         .status()?;
     if !status.success() {
         fail!(
-            "the editor ({editor}) failed, so the mandate is unchanged; set $EDITOR to one that you have"
+            "the editor ({editor}) failed, so nothing has changed; set $EDITOR to one that you have"
         );
     }
     Ok(())

@@ -14,6 +14,7 @@ pub(crate) mod identity;
 pub(crate) mod init;
 pub(crate) mod ledger;
 pub(crate) mod mandate;
+pub(crate) mod ops;
 mod owner;
 pub(crate) mod run;
 pub(crate) mod settle;
@@ -60,6 +61,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Bars(command) => bars::run(command, place),
         Command::Desk(command) => desk::run(command, place),
         Command::Backtest(args) => backtest::run(*args, place),
+        Command::Ops(command) => ops::run(command, place),
         Command::Watch => watch::run(place),
     };
     done.map(|()| ExitCode::SUCCESS)

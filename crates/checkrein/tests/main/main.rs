@@ -13,6 +13,7 @@ mod demo;
 mod docs;
 mod hooks;
 mod identity;
+mod ops;
 mod orders;
 mod owner;
 mod processes;

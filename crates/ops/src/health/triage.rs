@@ -38,7 +38,8 @@ impl Report {
         let routes = match Routes::load(home) {
             Ok(routes) => routes,
             Err(why) => {
-                return self.credit(&format!("Ranked by severity, as no model can be asked: {why}"));
+                return self
+                    .credit(&format!("Ranked by severity, as no model can be asked: {why}"));
             }
         };
         let Ok(chain) = routes.chain(&Choice::Kind(ROUTE.into())) else { return };
