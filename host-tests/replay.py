@@ -13,11 +13,11 @@ from hosts import MACHINES, Codex, Machine
 from model import Call, Json, Model, parts_of, tool_results
 from suite import Check, main
 
-PERIOD = ["--start", "2025-03-04T14:00:00Z", "--end", "2025-03-04T17:00:00Z", "--strategy", "orb"]
+PERIOD = ["--start", "2025-01-23T14:00:00Z", "--end", "2025-01-23T18:00:00Z", "--strategy", "orb"]
 SECRET = "known-only-later"
 # What a host lists whatever it is told. None of these reads a file, runs a program or reaches the web.
 HARMLESS = {
-    *("exec", "wait", "apply_patch", "clock__curr_time", "update_plan"),
+    *("exec", "wait", "apply_patch", "clock__curr_time", "update_plan", "DeferredToolPlaceholder"),
     *("request_user_input", "request_user_input_async", "send_message_to_user_async"),
     *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
 }
@@ -70,17 +70,17 @@ def replaying(name: str, folder: Path) -> Iterator[Check]:
     machine = MACHINES[name](folder / name, trader)
     trader.serve(machine)
     instructions = add_the_owners_own(machine)
-    # A premarket, the signal's bar, and the first bar of the position.
-    flags = ["--agent", machine.host, "--instructions", str(instructions), "--max-cycles", "3"]
+    # A premarket, the bars of two signals, and the first bar of the second position.
+    flags = ["--agent", machine.host, "--instructions", str(instructions), "--max-cycles", "4"]
     command = ["checkrein", "replay", "--bars", f"MNQ={bars}", *PERIOD, *flags, "--dir", "replay", "--json"]
     report = json.loads(machine.ok(*command))
     lines = machine.ok("checkrein", "run", "--cycles", "--json", "--home", "replay/home")
     cycles = [json.loads(line) for line in lines.splitlines()]
-    yield "every cycle finishes", (report["cycles"], report["failed_cycles"]) == (3, 0), cycles
+    yield "every cycle finishes", (report["cycles"], report["failed_cycles"]) == (4, 0), cycles
     calls = [call for cycle in cycles for call in cycle["calls"]]
-    yield "its order passes the gate", [call["result"][:8] for call in calls] == ["accepted"], calls
+    yield "its orders pass the gate", [call["result"][:8] for call in calls] == ["accepted"] * 2, calls
     rules = report["against_rules"]["a"]["figures"]
-    is_same = report["trades"] == 1 and (report["trades"], report["net_pnl"]) == (rules["trades"], rules["net_pnl"])
+    is_same = report["trades"] == 2 and (report["trades"], report["net_pnl"]) == (rules["trades"], rules["net_pnl"])
     yield "it makes what the rule follower makes", is_same, report
     yield "its tokens and words are kept", report["tokens"]["input"] > 0 and cycles[1]["result"] == "done", cycles[1]
     yield "it has a cost if its host reports one", (report["unpriced_cycles"] == 0) != (machine.host == "codex"), report

@@ -211,6 +211,7 @@ pub(crate) struct Memory {
     pub(crate) day: Option<Day>,
     pub(crate) cycles: u64,
     pub(crate) skipped: u64,
+    pub(crate) exhausted_days: u64,
     /// In a row.
     pub(crate) failures: u32,
     /// The start and kind of the cycle that has not ended.
@@ -271,6 +272,7 @@ impl Fold for Memory {
             Event::Called(_) => {}
             Event::Ended(closing) => self.end(*at, closing),
             Event::Exhausted(why) => {
+                self.exhausted_days += 1;
                 self.day.iter_mut().for_each(|day| day.exhausted = Some(why.clone()));
             }
             Event::Halted(why) => (self.failures, self.halt) = (0, Some(why.clone())),

@@ -11,6 +11,7 @@ use crate::cycles::{Cycles, Day, Kind};
 
 const FORMAT: u32 = 1;
 const FILE: &str = "status.json";
+const PERIOD: Duration = Duration::seconds(5);
 /// A step may wait out a slow broker and a stuck lock.
 const GRACE: Duration = Duration::minutes(2);
 
@@ -37,32 +38,36 @@ fn wall_clock() -> Time {
     jiff::Timestamp::now().into()
 }
 
-/// The runner's end of the status file.
+/// The runner's end of the status file. Dropping it says that the runner has stopped.
 #[derive(Debug)]
 pub(crate) struct Pulse {
     post: Post,
     agent: String,
-    /// At first, the last runner's.
     last: Option<Beat>,
+    /// Whether the runner before this one ended without stopping.
+    pub(crate) follows_a_death: bool,
 }
 
 impl Pulse {
-    pub(crate) fn new(post: &Post, agent: String) -> Self {
-        Self { post: post.clone(), agent, last: Beat::read(post) }
-    }
-
-    /// To be asked before the first beat.
-    pub(crate) fn follows_a_death(&self) -> bool {
-        self.last.as_ref().is_some_and(|last| last.next_by.is_some())
+    /// Trouble that the last runner had stands until a step says otherwise.
+    pub(crate) fn start(post: &Post, agent: String) -> Self {
+        let last = Beat::read(post);
+        let follows_a_death = last.as_ref().is_some_and(|last| last.next_by.is_some());
+        let mut pulse = Self { post: post.clone(), agent, last, follows_a_death };
+        pulse.beat(pulse.trouble());
+        pulse
     }
 
     pub(crate) fn had_trouble(&self) -> bool {
         self.trouble().is_some()
     }
 
-    /// Trouble that the last runner had stands until a step says otherwise.
-    pub(crate) fn start(&mut self) {
-        self.beat(self.trouble());
+    /// Beats again, if the last beat is not recent or speaks of a cycle.
+    pub(crate) fn keep(&mut self) {
+        let is_recent = |last: &Beat| (Duration::ZERO..PERIOD).contains(&(wall_clock() - last.at));
+        if !self.last.as_ref().is_some_and(|last| is_recent(last) && last.cycle.is_none()) {
+            self.beat(self.trouble());
+        }
     }
 
     pub(crate) fn beat(&mut self, trouble: Option<String>) {
@@ -72,10 +77,6 @@ impl Pulse {
     pub(crate) fn busy_for(&mut self, time: std::time::Duration, cycle: Kind) {
         let time = Duration::from_millis(i64::try_from(time.as_millis()).unwrap_or(i64::MAX));
         self.write(Some(time + GRACE), Some(cycle), self.trouble());
-    }
-
-    pub(crate) fn stop(&mut self, trouble: Option<String>) {
-        self.write(None, None, trouble);
     }
 
     fn trouble(&self) -> Option<String> {
@@ -89,6 +90,14 @@ impl Pulse {
         // Without a beat it looks stuck, which is all that a failure here should cause.
         let _ = self.post.home.disk().write_json(&self.post.file(FILE), &beat, Durability::Cache);
         self.last = Some(beat);
+    }
+}
+
+impl Drop for Pulse {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.write(None, None, self.trouble());
+        }
     }
 }
 

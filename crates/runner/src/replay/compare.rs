@@ -155,6 +155,11 @@ impl Comparison {
     }
 }
 
+/// A host wraps a model in words and tools of its own. An endpoint's address changes nothing.
+fn host(outcome: &Outcome) -> Option<&str> {
+    outcome.setup.agent.split(' ').next().filter(|name| !name.contains("://"))
+}
+
 fn factors(a: &Outcome, b: &Outcome) -> Vec<Factor> {
     let (ours, theirs) = (&a.identity, &b.identity);
     let seen = |one: &Outcome| {
@@ -163,7 +168,7 @@ fn factors(a: &Outcome, b: &Outcome) -> Vec<Factor> {
     // The rule follower has no prompt, which is part of its being another model.
     let prompts = ours.agent.prompt.zip(theirs.agent.prompt);
     let differences = [
-        (Factor::Model, ours.agent.model != theirs.agent.model),
+        (Factor::Model, (&ours.agent.model, host(a)) != (&theirs.agent.model, host(b))),
         (Factor::Prompt, prompts.is_some_and(|(ours, theirs)| ours != theirs)),
         (Factor::Observation, seen(a) != seen(b)),
         (Factor::Admission, (ours.admission, a.setup.bounds) != (theirs.admission, b.setup.bounds)),

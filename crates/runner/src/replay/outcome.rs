@@ -93,6 +93,8 @@ pub struct Outcome {
     pub days: BTreeMap<Date, Money>,
     /// How often each check refused the agent.
     pub refusals: BTreeMap<String, u64>,
+    /// The days on which it used up its cycles or its spend.
+    pub exhausted_days: u64,
     /// How a prop attempt stands.
     pub attempt: Option<String>,
     pub decisions: BTreeMap<Time, Decision>,
@@ -123,6 +125,7 @@ impl Outcome {
             months: BTreeMap::new(),
             days: BTreeMap::new(),
             refusals,
+            exhausted_days: runner.log.state().exhausted_days,
             attempt,
             decisions: BTreeMap::new(),
             held: Vec::new(),

@@ -70,7 +70,7 @@ impl Report {
 
     /// What a reader must know before trusting the figures.
     pub fn cautions(&self) -> Vec<String> {
-        let Outcome { setup, figures, .. } = &self.outcome;
+        let Outcome { setup, figures, exhausted_days, .. } = &self.outcome;
         let odd_days = setup.blind.as_ref().map_or(0, |blind| blind.odd_days);
         let cautions = [
             (self.against_rules.is_some() && setup.blind.is_none())
@@ -81,6 +81,10 @@ impl Report {
             (figures.unpriced_cycles > 0).then(|| {
                 let cycles = show::count(figures.unpriced_cycles as usize, "cycle");
                 format!("The cost of {cycles} is unknown, and is counted as nothing; --prices gives one.")
+            }),
+            (*exhausted_days > 0).then(|| {
+                let days = show::count(*exhausted_days as usize, "day");
+                format!("On {days} it reached --max-cycles or --max-spend, and saw no later signal.")
             }),
             (figures.trades < 30).then(|| "Fewer than 30 trades are an anecdote.".into()),
         ];

@@ -183,7 +183,9 @@ pub(crate) fn usual<'a>(
     markets: &[Market],
 ) -> Result<Vec<&'a Strategy>, Failure> {
     // Otherwise a slip in the one strategy that was meant would have all the bundled ones traded.
-    if let Some(invalid) = library.all().find_map(|(_, strategy)| strategy.err()) {
+    if let Some(invalid) =
+        library.all().find_map(|(name, one)| one.err().filter(|_| !library.is_bundled(name)))
+    {
         fail!(
             "a strategy has errors; mend it, or name the ones to trade with --strategy\n{invalid}"
         );

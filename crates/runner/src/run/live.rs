@@ -1,17 +1,16 @@
 //! Runs by a home's own clock: once, or until it is stopped.
 
-use std::{thread, time::Instant};
+use std::thread;
 
-use checkrein_market::{Duration, Time};
+use checkrein_market::{Duration, StrategyName, Time};
 use checkrein_store::{Realm, Severity};
 use checkrein_tools::Failure;
 use checkrein_trading::AccountRef;
 
-use super::{Runner, lanes::Watch, reading::Source, schedule::Schedule};
+use super::{Runner, lanes::Lane, reading::Source, schedule::Schedule};
 use crate::cycles::Event;
 
 const NAP: std::time::Duration = std::time::Duration::from_millis(50);
-const BEAT: std::time::Duration = std::time::Duration::from_secs(5);
 /// How long a broker is given to finish a bar, and how often it is asked after that.
 const SETTLE: Duration = Duration::seconds(2);
 /// How long after its time a bar is waited for.
@@ -22,23 +21,20 @@ const RETRY: Duration = Duration::seconds(10);
 impl Runner {
     /// Does what is due now. Returns what could not be read, if anything.
     pub fn once(&mut self) -> Result<Option<String>, Failure> {
-        self.pulse.start();
         let done = self.live_step();
         let trouble = self.trouble(&done);
-        self.pulse.stop(trouble.clone());
+        self.pulse.beat(trouble.clone());
         done.map(|()| trouble)
     }
 
     /// Goes on until it is stopped. A step that fails is reported to `warn`, and tried again.
     pub fn run(&mut self, mut warn: impl FnMut(&str)) -> Result<(), Failure> {
         self.accept_instructions()?;
-        let (mut due, mut beaten, mut trouble) = (Time::MIN, Instant::now(), None);
-        self.pulse.start();
+        let (mut due, mut trouble) = (Time::MIN, None);
         while !self.is_stopping() {
             let now = self.context.now()?;
             // A clock that was set back must not put the next step off.
-            let is_due = now >= due || due - now > Duration::hours(1);
-            if is_due {
+            if now >= due || due - now > Duration::hours(1) {
                 let done = self.live_step();
                 let found = self.trouble(&done);
                 if let Some(new) = found.as_ref().filter(|_| found != trouble) {
@@ -53,21 +49,19 @@ impl Runner {
                     }
                 }
                 (due, trouble) = (self.next_step(now, done.is_ok()), found);
-            }
-            if is_due || beaten.elapsed() >= BEAT {
                 self.pulse.beat(trouble.clone());
-                beaten = Instant::now();
             }
+            self.pulse.keep();
             thread::sleep(NAP);
         }
-        self.pulse.stop(None);
+        self.pulse.beat(None);
         Ok(())
     }
 
     /// To start a runner is to accept the instructions as they stand, unless the last one died: then
     /// it may be a watchdog that starts it, and nobody has looked.
     fn accept_instructions(&mut self) -> Result<(), Failure> {
-        if self.settings.decider.is_model() && !self.pulse.follows_a_death() {
+        if self.settings.decider.is_model() && !self.pulse.follows_a_death {
             let (now, found) = (self.context.now()?, self.instructions()?);
             if found.hashes != self.log.state().instructions {
                 self.push(now, Event::Instructed(found.hashes));
@@ -81,14 +75,12 @@ impl Runner {
         self.recover()?;
         let (file, _) = self.context.harness()?.mandate()?;
         self.mandate = AccountRef::Name(&self.account).find(&file)?.1.clone();
-        self.library = self.context.strategies().library()?;
+        // The strategies stay those that it began with, so that a new file trades nothing unseen.
+        // A desk that cannot be read must not hold up the end of day.
+        self.library = self.context.strategies().library().unwrap_or_else(|_| self.library.clone());
         if self.settings.decider.is_model() {
-            // The strategies stay those that it began with, so that a new file trades nothing unseen.
             let now = self.context.now()?;
             self.review_instructions(now)?;
-        } else if !self.settings.strategies.is_empty() {
-            self.watch =
-                Watch::of(&mut self.context, &self.library, &self.mandate, &self.settings)?;
         }
         self.schedule = Schedule::of(&self.mandate, &self.watch);
         self.step(Source::Feed)
@@ -99,7 +91,12 @@ impl Runner {
         let others = if others > 0 { format!(" (and {others} more)") } else { String::new() };
         let feed = self.feed_troubles.first_key_value();
         let feed = feed.map(|(series, why)| format!("it cannot read {series}{others}: {why}"));
-        done.as_ref().err().map(ToString::to_string).or(feed)
+        let is_broken =
+            |name: &&StrategyName| !matches!(self.library.get(name.as_str()), Some(Ok(_)));
+        let broken = self.watch.strategies.iter().find(is_broken);
+        let broken =
+            broken.map(|name| format!("strategy {name} is gone or has errors, so it cannot fire"));
+        done.as_ref().err().map(ToString::to_string).or(feed).or(broken)
     }
 
     /// When to step again, after a step that began at `now`.
@@ -115,8 +112,7 @@ impl Runner {
         let lengths = self.watch.lanes.iter().map(|lane| lane.timeframe.duration().millis());
         let grid = lengths.fold(half_hour, common_divisor);
         let into = Duration::from_millis(now.millis().rem_euclid(grid));
-        let seen =
-            |lane: &super::lanes::Lane| self.log.state().seen.get(&lane.to_string()).copied();
+        let seen = |lane: &Lane| self.log.state().seen.get(&lane.to_string()).copied();
         let is_late = self
             .watch
             .lanes

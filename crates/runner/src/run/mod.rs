@@ -71,6 +71,7 @@ pub struct Runner {
     identity: Option<Identity>,
     /// Why each series that cannot be read cannot be.
     feed_troubles: BTreeMap<String, String>,
+    /// Last, so that it is freed only once the pulse has stopped.
     _lock: Lock,
 }
 
@@ -112,7 +113,7 @@ impl Runner {
             watch,
             log: Cycles::of(&home, account).0,
             begun: Head::default(),
-            pulse: Pulse::new(&post, settings.decider.to_string()),
+            pulse: Pulse::start(&post, settings.decider.to_string()),
             post,
             settings,
             stop,
@@ -243,10 +244,10 @@ impl Runner {
                 .is_some_and(|terms| is_due(entry.contract.symbol, terms.sent_at, terms.exit_rules))
         });
         let entries: Vec<_> = entries.collect();
-        let positions = state
-            .positions
-            .iter()
-            .filter(|held| is_due(held.lot.contract.symbol, held.trade.opened_at, held.exit_rules));
+        let positions = state.positions.iter().filter(|held| {
+            !held.was_adopted()
+                && is_due(held.lot.contract.symbol, held.trade.opened_at, held.exit_rules)
+        });
         let is_flat = entries.is_empty() && positions.clone().next().is_none();
         // The kernel carries a close through once it has begun, and none can begin in a shut market.
         let is_open = |contract| turn.facts().market(contract).is_some_and(|one| one.is_open(now));

@@ -34,7 +34,8 @@ impl Runner {
         let (mut readings, mut bars, mut skipped) = (Vec::new(), Vec::new(), 0);
         for (index, lane) in self.watch.lanes.clone().into_iter().enumerate() {
             let seen = self.log.state().seen.get(&lane.to_string()).copied();
-            if !lane.may_have_news(seen, now) {
+            self.pulse.keep();
+            if !lane.may_have_news(seen, now) || self.is_stopping() {
                 continue;
             }
             let found = match source {

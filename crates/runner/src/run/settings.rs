@@ -85,7 +85,7 @@ pub struct Bounds {
 
 impl Bounds {
     pub const USUAL: Self =
-        Self { time: None, calls: 30, orders: 4, cycles: 200, spend: Money::new(20, 0) };
+        Self { time: None, calls: 30, orders: 4, cycles: 500, spend: Money::new(20, 0) };
 
     pub(crate) fn time_for(self, timeframe: Timeframe) -> Duration {
         let two_bars = timeframe.duration() + timeframe.duration();
