@@ -7,7 +7,9 @@ mod decisions;
 mod journal;
 mod mandate;
 mod memory;
+mod replay;
 mod research;
+mod runs;
 mod strategies;
 mod today;
 mod trades;
@@ -28,9 +30,11 @@ pub(crate) const PAGES: &[Page] = &[
     chart::PAGE,
     decisions::PAGE,
     trades::PAGE,
+    runs::PAGE,
     journal::PAGE,
     strategies::PAGE,
     backtests::PAGE,
+    replay::PAGE,
     research::PAGE,
     memory::PAGE,
     mandate::PAGE,
