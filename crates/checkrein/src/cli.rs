@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::{
     commands::{
         approve, arm, audit, backtest, bars, combine, demo, desk, flatten, identity, init, ledger,
-        mandate, settle, sim, status, strategies, trades,
+        mandate, settle, sim, status, strategies, swing, trades,
     },
     hook, mcp,
     place::Place,
@@ -98,6 +98,8 @@ pub(crate) enum Command {
     /// List, check, scan and activate strategies
     #[command(subcommand)]
     Strategies(strategies::Command),
+    #[command(flatten)]
+    Swing(swing::Command),
     /// Import a bars file, or fetch a home's bars for a scan
     #[command(subcommand)]
     Bars(bars::Command),

@@ -59,9 +59,13 @@ impl Reading {
         symbol: Option<String>,
         catalog: &Catalog,
     ) -> Result<Import, Failure> {
-        let Self { zone, stamp, date_order } = self.clone();
-        let options = Options { symbol, catalog: catalog.clone(), zone, stamp, date_order };
+        let options = self.options(symbol, catalog);
         checkrein_formats::read(file, &options).map_err(Failure::about(file.display()))
+    }
+
+    pub(crate) fn options(&self, symbol: Option<String>, catalog: &Catalog) -> Options {
+        let Self { zone, stamp, date_order } = self.clone();
+        Options { symbol, catalog: catalog.clone(), zone, stamp, date_order }
     }
 }
 

@@ -21,6 +21,7 @@ pub(crate) mod settle;
 pub(crate) mod sim;
 pub(crate) mod status;
 pub(crate) mod strategies;
+pub(crate) mod swing;
 pub(crate) mod trades;
 pub(crate) mod watch;
 
@@ -57,6 +58,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Trades(args) => trades::run(&args, place),
         Command::Ledger(command) => ledger::run(command, place),
         Command::Combine(command) => combine::run(command, place),
+        Command::Swing(command) => swing::run(command, place),
         Command::Strategies(command) => strategies::run(command, place),
         Command::Bars(command) => bars::run(command, place),
         Command::Desk(command) => desk::run(command, place),

@@ -19,4 +19,5 @@ mod owner;
 mod processes;
 mod run;
 mod support;
+mod swing;
 mod tools;

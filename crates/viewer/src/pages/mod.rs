@@ -11,6 +11,7 @@ mod replay;
 mod research;
 mod runs;
 mod strategies;
+mod swing;
 mod today;
 mod trades;
 
@@ -33,6 +34,7 @@ pub(crate) const PAGES: &[Page] = &[
     runs::PAGE,
     journal::PAGE,
     strategies::PAGE,
+    swing::PAGE,
     backtests::PAGE,
     replay::PAGE,
     research::PAGE,
