@@ -1,6 +1,6 @@
 //! Trades: the tracker, the curve that the trades drew, and which setups and regimes earned it.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap, fmt::Display};
 
 use checkrein_kernel::Trade;
 use checkrein_market::{Duration, Money, Time, new_york};
@@ -45,8 +45,7 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
             div.halves {
                 (ui::card_with("Equity", "After each closed trade", curve.equity()))
                 (ui::card_with("Drawdown", "Below the highest equity", curve.drawdown()))
-                (results("Setup", trades, |closed| closed.result.trade.setup.as_ref().map(|setup| setup.as_str())))
-                (results("Regime", trades, |closed| closed.result.regime.as_deref()))
+                (results(trades))
             }
         }
         (tracker)
@@ -122,24 +121,46 @@ fn headline(trades: &[Closed], curve: &Curve<'_>) -> Markup {
     }
 }
 
-fn results<'a>(by: &str, trades: &'a [Closed], key: fn(&'a Closed) -> Option<&'a str>) -> Markup {
-    let mut groups = BTreeMap::<_, Vec<&Trade>>::new();
-    for closed in trades {
-        groups.entry(key(closed)).or_default().push(&closed.result.trade);
+#[derive(Debug, Clone, Copy, Default)]
+struct Group {
+    trades: usize,
+    wins: usize,
+    net: Money,
+    total_r: f64,
+    /// How many had a stop to measure R by.
+    stopped: usize,
+}
+
+impl Group {
+    fn take(&mut self, trade: &Trade) {
+        let r = trade.r_multiple();
+        self.trades += 1;
+        self.wins += usize::from(trade.net() > Money::ZERO);
+        self.net += trade.net();
+        self.total_r += r.unwrap_or_default();
+        self.stopped += usize::from(r.is_some());
     }
+}
+
+fn results(trades: &[Closed]) -> Markup {
+    let (mut setups, mut regimes) = (BTreeMap::<_, Group>::new(), BTreeMap::<_, Group>::new());
+    for Closed { result, .. } in trades {
+        setups.entry(result.trade.setup).or_default().take(&result.trade);
+        regimes.entry(result.regime.as_deref()).or_default().take(&result.trade);
+    }
+    html! { (groups("Setup", setups)) (groups("Regime", regimes)) }
+}
+
+fn groups(by: &str, groups: BTreeMap<Option<impl Display>, Group>) -> Markup {
     let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, trades)| std::cmp::Reverse(trades.len()));
-    let rows = groups.iter().take(MOST_GROUPS).map(|(name, trades)| {
-        let sum = Performance::of(trades.iter().copied());
-        let multiples = trades.iter().filter_map(|trade| trade.r_multiple());
-        let (total, count) =
-            multiples.fold((0.0, 0.0), |(total, count), r| (total + r, count + 1.0));
+    groups.sort_by_key(|(_, group)| Reverse(group.trades));
+    let rows = groups.iter().take(MOST_GROUPS).map(|(name, group)| {
         cells![
-            name.map_or_else(|| html! { span.muted { "None" } }, |name| html! { (name) }),
-            ui::number(trades.len()),
-            ui::percent(sum.win_rate),
-            ui::r_multiple((count > 0.0).then(|| total / count)),
-            ui::gain(sum.net),
+            name.as_ref().map_or_else(|| html! { span.muted { "None" } }, |name| html! { (name) }),
+            ui::number(group.trades),
+            ui::percent(Some(group.wins as f64 / group.trades as f64)),
+            ui::r_multiple((group.stopped > 0).then(|| group.total_r / group.stopped as f64)),
+            ui::gain(group.net),
         ]
     });
     let figures = ["Trades", "Won", "Mean R", "Net"].map(Column::figure);
