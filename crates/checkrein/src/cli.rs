@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::{
     commands::{
         approve, arm, audit, backtest, bars, combine, demo, desk, flatten, identity, init, ledger,
-        mandate, settle, sim, status, strategies, swing, trades,
+        mandate, settle, sim, status, strategies, swing, trades, view,
     },
     hook, mcp,
     place::Place,
@@ -51,6 +51,8 @@ pub(crate) enum Command {
     Desk(desk::Command),
     /// Show each account: limits left, positions, orders, tickets and alerts
     Status(status::Args),
+    /// Serve read-only web pages of your accounts, and of why each trade happened
+    View(view::Args),
     /// Serve tools to an agent over standard input and output
     Mcp(mcp::Args),
     /// Answer one of a host's hook events, read from standard input

@@ -122,7 +122,9 @@ fn print_ending(demo: &Demo, Report { performance, balance, records }: &Report) 
         "These strategies are examples with no shown edge, so that figure says nothing about future results."
     );
     say!("The ledger holds all of it in {records} records, and its hash chain verifies.");
-    say!("\nNext, see every trade, or make a practice home for your own agent:");
+    say!("\nNext, list every trade, or make a practice home for your own agent:");
     say!("  checkrein trades --home {}", quoted(&demo.home));
     say!("  checkrein init --sim");
+    say!("\nOr see the chart in your browser, and why each trade happened:");
+    say!("  checkrein view --home {}", quoted(&demo.home));
 }

@@ -23,6 +23,7 @@ pub(crate) mod status;
 pub(crate) mod strategies;
 pub(crate) mod swing;
 pub(crate) mod trades;
+pub(crate) mod view;
 pub(crate) mod watch;
 
 use std::process::ExitCode;
@@ -44,6 +45,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args, place),
         Command::Status(args) => status::run(&args, place),
+        Command::View(args) => view::run(&args, place),
         Command::Sim(command) => sim::run(command, place),
         Command::Halt => halt::halt(place),
         Command::Resume => halt::resume(place),

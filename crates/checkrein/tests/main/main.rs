@@ -21,3 +21,4 @@ mod run;
 mod support;
 mod swing;
 mod tools;
+mod viewer;
