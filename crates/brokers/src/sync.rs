@@ -64,18 +64,37 @@ impl Tapes {
             }
         }
         for ((from, kind), instruments) in wanted {
-            for batch in instruments.chunks(if kind == Kind::Future { 1 } else { BATCH }) {
-                let mut fetched = self.fetch(batch, from, options);
-                for instrument in batch {
-                    let bars = fetched.as_mut().map(|all| all.remove(&instrument.symbol));
-                    let bars = bars.map_err(|why| why.clone());
-                    let synced = bars
-                        .and_then(|bars| self.merge(instrument, bars.unwrap_or_default(), options));
-                    report.insert(instrument.symbol, synced);
-                }
+            let is_small = kind != Kind::Future && !options.timeframe.is_intraday();
+            for batch in instruments.chunks(if is_small { BATCH } else { 1 }) {
+                self.sync_batch(batch.to_vec(), from, options, &mut report);
             }
         }
         report
+    }
+
+    fn sync_batch(
+        &self,
+        mut batch: Vec<Instrument>,
+        from: Time,
+        options: SyncOptions,
+        report: &mut SyncReport,
+    ) {
+        let mut fetched = self.fetch(&batch, from, options);
+        // A broker may turn the whole request down for one symbol, which it then names.
+        while let Err(why) = &fetched
+            && let Some(index) = named_in(why, &batch).filter(|_| batch.len() > 1)
+        {
+            report.insert(batch.remove(index).symbol, Err(why.clone()));
+            fetched = self.fetch(&batch, from, options);
+        }
+        for instrument in &batch {
+            let bars =
+                fetched.as_mut().map(|all| all.remove(&instrument.symbol).unwrap_or_default());
+            let synced = bars
+                .map_err(|why| why.clone())
+                .and_then(|bars| self.merge(instrument, bars, options));
+            report.insert(instrument.symbol, synced);
+        }
     }
 
     fn tape(&self, symbol: Symbol, timeframe: Timeframe) -> Result<Option<Tape>, String> {
@@ -178,6 +197,11 @@ impl Tapes {
 enum Start {
     From(Time),
     Current(Synced),
+}
+
+fn named_in(complaint: &str, batch: &[Instrument]) -> Option<usize> {
+    let (_, named) = complaint.split_once("symbol: ")?;
+    batch.iter().position(|one| named.split(' ').next() == Some(one.symbol.as_str()))
 }
 
 fn text(error: impl ToString) -> String {

@@ -51,8 +51,9 @@ impl Account {
         Self { alpaca, tags, catalog, from, answers, fills, looked_up }
     }
 
-    fn read(&mut self, from: Time) -> Result<Report, CallError> {
-        let (alpaca, need) = (self.alpaca.clone(), Need::report());
+    /// With whether an order filled while its lists were read, so that they may disagree.
+    fn read(&mut self, from: Time, need: Need) -> Result<(Report, bool), CallError> {
+        let alpaca = self.alpaca.clone();
         let (account, time): (wire::Account, _) =
             alpaca
                 .trading
@@ -75,7 +76,14 @@ impl Account {
         let overlap = settled - OVERLAP;
         let oldest = book.as_ref().and_then(|book| book.oldest_unfinished(overlap));
         self.answers.retain(|order| order.changed() >= settled);
-        Ok(Report {
+        let is_listed = |order: &wire::Order| {
+            self.fills
+                .0
+                .values()
+                .any(|it| it.order_id == order.id && it.cum_qty == order.filled_qty)
+        };
+        let is_torn = !book.iter().flat_map(|book| book.lately_filled(settled)).all(is_listed);
+        let report = Report {
             time,
             settled,
             positions,
@@ -84,7 +92,8 @@ impl Account {
             balance: account.cash.zip(cost).map(|(cash, cost)| cash + cost),
             buying_power: account.buying_power,
             cursor: Cursor::Time(oldest.map_or(overlap, |it| it.min(overlap)).max(from)),
-        })
+        };
+        Ok((report, is_torn))
     }
 
     fn read_fills(&mut self, from: Time, now: Time, need: Need) -> Result<(), CallError> {
@@ -178,7 +187,7 @@ impl Account {
                 point_value: instrument.point_value,
                 side,
                 size,
-                price: row.price().ok_or_else(CallError::garbled)?,
+                price: row.price.ok_or_else(CallError::garbled)?,
                 // Alpaca charges its fees by the day, so the mandate's figure stands in.
                 fee: instrument.fee_per_side * size.into(),
             };
@@ -225,7 +234,12 @@ impl Broker for Account {
     fn report(&mut self, since: Cursor) -> Result<Report, BrokerError> {
         let from =
             if let Cursor::Time(from) = since { from } else { self.alpaca.link.connection.since };
-        Ok(self.read(from)?)
+        let need = Need::report();
+        Ok(match self.read(from, need)? {
+            // That is usual just after a market order, and no reason to alarm the owner.
+            (report, true) => self.read(from, need).map_or(report, |(again, _)| again),
+            (report, false) => report,
+        })
     }
 
     fn send(&mut self, admitted: Admitted) -> Answer {

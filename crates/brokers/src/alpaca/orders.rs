@@ -104,6 +104,12 @@ impl Book {
         self.pieces.iter().filter(move |piece| piece.ours() == Some(id))
     }
 
+    /// Those that have fills, and changed after `time`.
+    pub(super) fn lately_filled(&self, time: Time) -> impl Iterator<Item = &Order> {
+        let orders = self.pieces.iter().map(|piece| &piece.order);
+        orders.filter(move |order| order.filled_qty.whole() > 0 && order.changed() >= time)
+    }
+
     pub(super) fn filled(&self, id: OrderId) -> u32 {
         self.of(id).map(|piece| piece.order.filled_qty.whole()).sum()
     }

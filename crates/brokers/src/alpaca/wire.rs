@@ -3,7 +3,7 @@
 use checkrein_kernel::{Ending, OrderKind};
 use checkrein_market::{Money, Price, Ratio, Side, Symbol, Time};
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, de::value::F64Deserializer};
 
 /// Shares or contracts. Only the owner ever holds a fraction, and it is left out of every count.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -19,14 +19,20 @@ impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // It has up to nine decimals, which is one more than an exact amount takes.
         let number: f64 = checkrein_market::from_text(deserializer)?;
-        Ratio::from_f64(number).map(Self).ok_or_else(|| serde::de::Error::custom("no quantity"))
+        // A count of coins can be beyond any amount.
+        let amount = (!number.is_nan()).then(|| Ratio::from_f64(number).unwrap_or(Ratio::MAX));
+        amount.map(Self).ok_or_else(|| serde::de::Error::custom("no quantity"))
     }
 }
 
 /// An amount that may have more decimals than we keep.
-fn rounded<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Money>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    Ok(text.and_then(|text| Money::from_f64(text.parse().ok()?)))
+fn rounded<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    let number = Option::<String>::deserialize(deserializer)?.and_then(|text| text.parse().ok());
+    Ok(number.and_then(|number| T::deserialize(F64Deserializer::<D::Error>::new(number)).ok()))
 }
 
 #[derive(Debug, Deserialize)]
@@ -93,7 +99,9 @@ pub(super) struct Order {
     /// `None` for an order by dollar amount.
     pub(super) qty: Option<Quantity>,
     pub(super) filled_qty: Quantity,
+    #[serde(default, deserialize_with = "rounded")]
     limit_price: Option<Price>,
+    #[serde(default, deserialize_with = "rounded")]
     stop_price: Option<Price>,
     created_at: Time,
     submitted_at: Option<Time>,
@@ -183,19 +191,15 @@ pub(super) struct Fill {
     symbol: String,
     side: String,
     qty: Quantity,
-    cum_qty: Quantity,
+    pub(super) cum_qty: Quantity,
     #[serde(deserialize_with = "rounded")]
-    price: Option<Money>,
+    pub(super) price: Option<Price>,
     pub(super) transaction_time: Timestamp,
 }
 
 impl Fill {
     pub(super) fn traded(&self) -> Option<(Symbol, Side)> {
         Some((self.symbol.parse().ok()?, side(&self.side)?))
-    }
-
-    pub(super) fn price(&self) -> Option<Price> {
-        Price::from_f64(self.price?.to_f64())
     }
 
     /// The whole units that it added to its order's.

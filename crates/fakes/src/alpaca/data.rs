@@ -89,6 +89,12 @@ impl Book {
                 body: json!({"message": "subscription does not permit querying recent SIP data"}),
             });
         }
+        if let Some(odd) = symbols(call)?.iter().find(|it| it.as_str().contains(char::is_numeric)) {
+            return Err(Reply {
+                status: 400,
+                body: json!({"message": format!("invalid symbol: {odd}")}),
+            });
+        }
         let is_adjusted =
             call.query.get("adjustment").is_some_and(|it| it == "split" || it == "all");
         let mut rows = Vec::new();

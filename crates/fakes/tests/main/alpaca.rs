@@ -13,7 +13,7 @@ use checkrein_fakes::{
 };
 use checkrein_kernel::{Action, Answer, Bracket, Level, OrderKind, Proposal};
 use checkrein_market::{Duration, Money, Side};
-use checkrein_trading::Outcome;
+use checkrein_trading::{AccountRef, Actor, Ask, Outcome};
 use serde_json::{Value, json};
 
 checkrein_fakes::contract_suite!(Alpaca);
@@ -300,6 +300,32 @@ fn the_owners_fractions_and_coins_block_nothing() {
     rig.fail("GET /v2/positions", Fault::Body(rows), 1);
 
     assert!(rig.act(rig.buy(1)).is_accepted());
+}
+
+#[test]
+fn an_order_for_coins_does_not_spoil_the_order_list() {
+    let mut rig = rig();
+    let order = json!({
+        "id": "1", "client_order_id": "mine", "symbol": "SHIB/USD", "side": "buy", "type": "limit", "status": "new",
+        "qty": "900000000000", "filled_qty": "0", "limit_price": "0.000008123", "created_at": rig.clock.now(),
+    });
+    rig.fail("GET /v2/orders", Fault::Body(json!([order])), 2);
+
+    assert_eq!(rig.turn().facts().broker.foreign_orders, Some(Vec::new()));
+}
+
+#[test]
+fn a_fill_between_two_reads_raises_no_alarm() {
+    let mut rig = rig();
+    let (contract, entry) = (rig.contract(), Ask::new(Actor::Agent, rig.buy(1)));
+    let mut turn = rig.agent.turn(AccountRef::Only).unwrap();
+    rig.venue.server.fail("GET /v2/account/activities/FILL", Fault::Body(json!([])), 1);
+
+    turn.act(&entry);
+
+    assert_eq!(turn.state().net_size(contract), 1);
+    drop(turn);
+    assert_eq!(rig.alerts(), [""; 0]);
 }
 
 #[test]

@@ -60,6 +60,15 @@ fn a_universe_is_fetched_together_and_then_only_what_is_new() {
 }
 
 #[test]
+fn a_symbol_that_the_broker_turns_down_holds_up_no_other() {
+    let rig = Rig::<Alpaca>::new();
+
+    let added = added(&rig, &["AAPL", "X2"]);
+
+    assert_eq!(added, [Ok(1001), Err("invalid symbol: X2 (HTTP 400)".into())]);
+}
+
+#[test]
 fn a_day_that_the_free_plan_has_not_finished_is_left_for_later() {
     let rig = Rig::<Alpaca>::new();
     added(&rig, &["AAPL"]);
