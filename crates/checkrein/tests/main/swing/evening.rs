@@ -51,8 +51,8 @@ fn the_best_candidate_becomes_one_ticket_for_the_next_open() {
     assert!(again.contains("made already"), "{again}");
     assert_eq!(tickets.as_array().unwrap().len(), 1);
     assert_eq!(tickets[0]["for_open"], "2025-02-06T14:30:00Z");
-    // $10,000 buys 125 at 80, and 123 after the gap of 1.5% that the ticket tolerates.
-    assert_eq!(tickets[0]["proposal"]["size"], 123);
+    // A risk of $500 allows 124 at $4.02 each, and 122 with room for a gap of 1.5%.
+    assert_eq!(tickets[0]["proposal"]["size"], 122);
     machine.ok(&format!("sim step --to {}", evening(4)));
     assert_eq!(machine.json("trades"), json!([]));
 }
@@ -172,8 +172,8 @@ fn derived_state_is_the_same_after_it_is_deleted_and_rebuilt() {
 
     assert_eq!(all(), before);
     let open = data(&machine, "tracker")["forward-dip"]["trades"][0].take();
-    // 123 shares bought at 80.01 and now at 91.
-    assert_eq!(json!([open["cash_flow"], open["pnl"]]), json!([-9841.23, 1351.77]));
+    // 122 shares bought at 80.01 and now at 91.
+    assert_eq!(json!([open["cash_flow"], open["pnl"]]), json!([-9761.22, 1340.78]));
 }
 
 #[test]
