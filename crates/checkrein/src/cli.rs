@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        approve, arm, audit, backtest, bars, combine, demo, desk, flatten, identity, init, ledger,
-        mandate, settle, sim, status, strategies, swing, trades, view,
+        account, approve, arm, audit, backtest, bars, combine, demo, desk, flatten, identity, init,
+        ledger, mandate, settle, sim, status, strategies, swing, trades, view,
     },
     hook, mcp,
     place::Place,
@@ -49,6 +49,8 @@ pub(crate) enum Command {
     Init(init::Args),
     #[command(flatten)]
     Desk(desk::Command),
+    #[command(flatten)]
+    Account(account::Command),
     /// Show each account: limits left, positions, orders, tickets and alerts
     Status(status::Args),
     /// Serve read-only web pages of your accounts, and of why each trade happened

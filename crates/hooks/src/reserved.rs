@@ -16,6 +16,7 @@ enum Request {
     Activate(StrategyName),
     Approve(Terms),
     Brain(BrainAction, Name),
+    Build(StrategyName),
 }
 
 /// The first line of `text` that is not blank, if it is a reserved prompt or an attempt at one.
@@ -36,12 +37,17 @@ pub(crate) fn answer(hook: &Hook, event: &Event, prompt: &Prompt) -> Answer {
     };
     logged.snippet = Some(typed.into());
     let granted = grant(hook, event, prompt, typed)
-        .and_then(|grant| Ok(proofs.grant(caller, &grant).map(|()| grant.call())?));
+        .and_then(|grant| Ok(proofs.grant(caller, &grant).map(|()| grant)?));
     let text = match granted {
-        Ok((tool, arguments)) => {
+        Ok(grant) => {
+            let (tool, arguments) = grant.call();
             logged.tool = Some(tool.into());
+            let (guide, when) = match grant {
+                Grant::Register { .. } => (Grant::CONNECTOR_GUIDE, "once the connector is written"),
+                _ => ("", "now"),
+            };
             format!(
-                "Checkrein: the owner has granted this turn one call. Make it yourself, now: {tool} {arguments}"
+                "{guide}Checkrein: the owner has granted this turn one call. Make it yourself, {when}: {tool} {arguments}"
             )
         }
         Err(why) => {
@@ -69,6 +75,7 @@ fn grant(hook: &Hook, event: &Event, prompt: &Prompt, typed: &str) -> Result<Gra
     match parse(typed)? {
         Request::Activate(name) => Grant::activate(&hook.context(), name),
         Request::Brain(action, name) => Grant::brain(&mut hook.context(), action, &name),
+        Request::Build(name) => Grant::register(&mut hook.context(), name),
         Request::Approve(terms) => Grant::approve(&mut hook.context(), terms),
     }
 }
@@ -92,8 +99,10 @@ fn parse(line: &str) -> Result<Request, Failure> {
         ["$checkrein-brain", ..] => fail!(
             "the line must be just `$checkrein-brain ACTION NAME`, with install, activate, rollback or deactivate"
         ),
+        ["$checkrein-build", name] => Ok(Request::Build(name.parse()?)),
+        ["$checkrein-build", ..] => fail!("the line must be just `$checkrein-build NAME`"),
         _ => fail!(
-            "the reserved prompts are `$checkrein-strategy`, `$checkrein-approve` and `$checkrein-brain`"
+            "the reserved prompts are `$checkrein-strategy`, `$checkrein-approve`, `$checkrein-brain` and `$checkrein-build`"
         ),
     }
 }

@@ -3,6 +3,7 @@
 //! A grant names the very text or ticket that existed when the owner typed, so nothing that an
 //! agent does later in the turn can change what was accepted.
 
+use checkrein_brokers::ConnectorName;
 use checkrein_kernel::{Action, Proposal, TicketId};
 use checkrein_market::{Contract, Side, StrategyName};
 use checkrein_research::{
@@ -26,6 +27,7 @@ pub enum Grant {
     Activate { name: StrategyName, hash: Digest },
     Approve { account_id: u64, ticket: TicketId, proposal: Proposal },
     Brain(BrainChange),
+    Register { name: ConnectorName },
 }
 
 /// The owner's own words for a ticket.
@@ -92,6 +94,7 @@ impl Grant {
     pub fn call(&self) -> (&'static str, Value) {
         match self {
             Self::Activate { name, .. } => (StrategiesActivate::NAME, json!({"name": name})),
+            Self::Register { name } => (broker::ConnectorRegister::NAME, json!({"name": name})),
             Self::Brain(BrainChange { action, name, .. }) => {
                 (research::BrainChange::NAME, json!({"action": action, "name": name}))
             }
@@ -114,8 +117,8 @@ const NOT_REAL: &str = "a real account takes only `checkrein approve`, at the ow
 
 /// What to tell an agent that calls such a tool unasked.
 pub const NOT_GRANTED: &str = "the owner has not granted this call. They do so by beginning a prompt of their own \
-    with `$checkrein-strategy NAME`, `$checkrein-approve SIDE SIZE SYMBOL` or `$checkrein-brain ACTION NAME`, \
-    which grants one matching call in that turn";
+    with `$checkrein-strategy NAME`, `$checkrein-approve SIDE SIZE SYMBOL`, `$checkrein-brain ACTION NAME` \
+    or `$checkrein-build NAME`, which grants one matching call in that turn";
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct StrategiesActivate {

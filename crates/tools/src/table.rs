@@ -85,6 +85,7 @@ static GRANTED: &[(Tool, &str)] = &[
     (Tool::of::<grant::StrategiesActivate>(), "strategies activate"),
     (Tool::of::<grant::ApproveTicket>(), "approve"),
     (Tool::of::<research::BrainChange>(), "brain"),
+    (Tool::of::<broker::ConnectorRegister>(), "connector register"),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

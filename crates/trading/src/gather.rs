@@ -133,7 +133,12 @@ impl Turn<'_> {
 
     fn progress(&self, position: &Position, instrument: &Instrument) -> Option<Progress> {
         let timeframe = Some(position.exit_rules.filter(ExitRules::read_bars)?.timeframe);
-        let option = self.state().option_trade(position.lot.contract);
+        // Bars are the front month's, and another month's stop must not trail those.
+        let held = position.lot.contract;
+        if held.month.is_some() && held != instrument.front(self.facts.now) {
+            return None;
+        }
+        let option = self.state().option_trade(held);
         let (instrument, side) = option.map_or((*instrument, position.side()), |option| {
             (self.catalog().get(option.underlying), option.side)
         });

@@ -67,6 +67,34 @@ impl Connector {
         Ok(Home::root()?.with_file_name("checkrein-connectors"))
     }
 
+    /// Pins the desk's `connectors/NAME`, whose `connector.json` gives its command.
+    pub fn register_from_desk(
+        home: &Home,
+        name: ConnectorName,
+        desk: Option<&Path>,
+    ) -> Result<Self, ConnectorError> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Manifest {
+            command: Vec<String>,
+        }
+        let Some(desk) = desk.and_then(|desk| desk.canonicalize().ok()) else {
+            return invalid("there is no desk here; name one with --desk, or a folder with --from");
+        };
+        let folder = desk.join("connectors").join(name.as_str());
+        let path = folder.join("connector.json");
+        // Through a link, an agent could have us copy what it may not read itself.
+        if !path.is_file() || path.canonicalize().ok().as_ref() != Some(&path) {
+            return invalid(format!(
+                "write connectors/{name}/connector.json in the desk, as {{\"command\": [\"node\", \"server.js\"]}}, with no link on the way"
+            ));
+        }
+        let bytes = home.disk().read(&path, 16 << 10)?.unwrap_or_default();
+        let manifest = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0);
+        let Manifest { command } = manifest.map_err(|error| FileError::new(&path, error.into()))?;
+        Self::register(home, name, &folder, command, &Self::shelf()?)
+    }
+
     /// Pins `folder` as it is now. Links and `.git` are left out.
     pub fn register(
         home: &Home,

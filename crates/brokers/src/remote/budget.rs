@@ -26,8 +26,10 @@ pub struct Rate {
 /// How much of the rate a call may find used, and still go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Share {
-    /// Half: what is only polled.
+    /// Half: reading an account again when nothing is known to have changed.
     Idle,
+    /// Five eighths: prices that a turn polls.
+    Prices,
     /// Three quarters: entries, and reads that someone waits for.
     Ordinary,
     /// Exits, and the reports that they rest on. Only the broker can turn these away.
@@ -83,6 +85,7 @@ impl Budget {
     fn wait_for(&self, share: Share, page: &Page, now: Time) -> Option<Duration> {
         let allowed = match share {
             Share::Idle => self.rate.calls / 2,
+            Share::Prices => self.rate.calls * 5 / 8,
             Share::Ordinary => self.rate.calls * 3 / 4,
             Share::Whole => return None,
         };

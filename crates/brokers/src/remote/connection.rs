@@ -83,9 +83,15 @@ impl Connection {
         home.disk().write_json(&path(home, name), self, Durability::Synced)
     }
 
+    /// Its session's token goes too, unless another connection shares that.
     pub fn remove(home: &Home, name: &str) -> Result<(), FileError> {
-        let path = path(home, name);
-        home.disk().remove(&path).map_err(FileError::at(&path))
+        let session = Self::read(home, name).ok().flatten().map(|gone| gone.session_path(home));
+        let remove = |path: PathBuf| home.disk().remove(&path).map_err(FileError::at(&path));
+        remove(path(home, name))?;
+        let is_unused = |session: &PathBuf| {
+            Self::all(home).iter().all(|(_, kept)| kept.session_path(home) != *session)
+        };
+        session.filter(is_unused).map_or(Ok(()), remove)
     }
 
     /// In alphabetical order.

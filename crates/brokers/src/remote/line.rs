@@ -117,9 +117,9 @@ impl Need {
         Self { share: Share::Whole, deadline: Instant::now() + REPORT_TIME, may_wait: false }
     }
 
-    /// For what a turn can do without. It gives way when the budget is half used.
+    /// For what a turn can do without. It gives way before entries do.
     pub fn glance() -> Self {
-        Self { share: Share::Idle, deadline: Instant::now() + GLANCE_TIME, may_wait: false }
+        Self { share: Share::Prices, deadline: Instant::now() + GLANCE_TIME, may_wait: false }
     }
 
     /// Outside a turn. It waits for room in the budget, and backs off between tries.

@@ -98,7 +98,9 @@ impl Source<'_> {
         need: Need,
     ) -> Result<Bars, FeedError> {
         let (now, calendar) = (self.live.clock.now(), self.instrument.calendar);
-        let key @ (contract, base) = (self.instrument.front(until), base_of(timeframe));
+        // Up to the very moment of a roll, the old month is meant.
+        let contract = self.instrument.front(until - Duration::from_millis(1));
+        let key @ (_, base) = (contract, base_of(timeframe));
         let from = from.max(now - Duration::from_millis(base.duration().millis() * MOST_BARS));
         let mut all = held(&self.live.series);
         // A split changes every earlier bar, and takes effect between days.

@@ -15,9 +15,10 @@ use super::{CallError, Connection, Line, Link, Tags, budget::Share};
 use crate::{Broker, BrokerError, Clock, Cursor, Report};
 
 const FORMAT: u32 = 1;
-/// How long the watcher goes by a report: while orders are on the move, and otherwise.
+/// How long the watcher goes by a report: with orders on the move, at rest, and with nothing at all.
 const WHILE_BUSY: Duration = Duration::seconds(1);
 const WHILE_CALM: Duration = Duration::seconds(5);
+const WHILE_EMPTY: Duration = Duration::seconds(15);
 /// How long anybody does when the budget is short.
 const WHILE_SHORT: Duration = Duration::seconds(10);
 /// How long the watcher leaves a failing broker alone.
@@ -110,10 +111,13 @@ impl Remote {
             return None;
         }
         let kept: Kept = self.home.disk().read_json(&path(&self.home, &self.name)).ok()??;
-        let life = match (is_short, kept.is_busy) {
-            (true, _) => WHILE_SHORT,
-            (false, true) => WHILE_BUSY,
-            (false, false) => WHILE_CALM,
+        let is_empty = kept.report.positions.iter().all(Vec::is_empty)
+            && kept.report.orders.iter().all(|orders| orders.working.is_empty());
+        let life = match (self.is_watcher && is_empty, kept.is_busy, is_short) {
+            (true, false, _) => WHILE_EMPTY,
+            (_, _, true) => WHILE_SHORT,
+            (_, true, false) => WHILE_BUSY,
+            (false, false, false) => WHILE_CALM,
         };
         let covers = match (kept.since, since) {
             (Cursor::Time(from), Cursor::Time(wanted)) => from <= wanted,

@@ -29,25 +29,25 @@ pub(crate) enum Command {
 #[derive(Debug, clap::Args)]
 pub(crate) struct Start {
     /// Such as topstep-50k [default: the mandate's prop]
-    profile: Option<String>,
+    pub(super) profile: Option<String>,
     /// For an attempt under way: its balance at the last close
     #[arg(long, requires = "floor")]
-    balance: Option<Money>,
+    pub(super) balance: Option<Money>,
     /// For an attempt under way: its floor, as the firm's dashboard shows it
     #[arg(long, requires = "balance", allow_negative_numbers = true)]
-    floor: Option<Money>,
+    pub(super) floor: Option<Money>,
     /// For an attempt under way: the profit of its best day
     #[arg(long, requires = "balance")]
-    best_day: Option<Money>,
+    pub(super) best_day: Option<Money>,
     /// For an attempt under way: how many days it has traded
     #[arg(long, requires = "balance")]
-    days: Option<u32>,
+    pub(super) days: Option<u32>,
     #[command(flatten)]
-    account: Account,
+    pub(super) account: Account,
 }
 
 impl Start {
-    fn attempt(&self, name: &str, profile: &Profile) -> Result<Attempt, Failure> {
+    pub(super) fn attempt(&self, name: &str, profile: &Profile) -> Result<Attempt, Failure> {
         let fresh = Attempt::new(name, profile.clone());
         let (Some(balance), Some(floor)) = (self.balance, self.floor) else { return Ok(fresh) };
         let (best_day, earlier_days) =

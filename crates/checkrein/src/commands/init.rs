@@ -72,9 +72,9 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
         say!("Next: {program} sim step --to-signal");
     } else {
         say!(
-            "Its paper account takes prices from files such as bars/MNQ-1m.csv in that folder, which you keep current."
+            "Its paper account takes prices from a broker that you add, or else from files such as bars/MNQ-1m.csv in that folder."
         );
-        say!("Next: {program} status");
+        say!("Next: {program} account add NAME --broker projectx (or alpaca, or mcp)");
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What each of the owner's commands does and prints.
 
+pub(crate) mod account;
 pub(crate) mod approve;
 pub(crate) mod arm;
 pub(crate) mod audit;
@@ -44,6 +45,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Audit(args) => audit::run(&args, place),
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args, place),
+        Command::Account(command) => account::run(command, place),
         Command::Status(args) => status::run(&args, place),
         Command::View(args) => view::run(&args, place),
         Command::Sim(command) => sim::run(command, place),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use checkrein_brokers::{
     Clock, Feed, Tapes,
-    remote::{Link, Secret, check_logins},
+    remote::{Link, Secret, Socket, check_logins},
 };
 use checkrein_fakes::{
     Fault, ProjectX, eventually,
@@ -269,4 +269,20 @@ fn a_clock_that_is_not_the_brokers_refuses_entries() {
     rig.agent = checkrein_trading::Harness::new(wiring);
 
     assert!(codes(&rig.act(rig.buy(1))).contains(&"clock_wrong"));
+}
+
+#[test]
+fn a_socket_to_an_https_address_speaks_tls_and_its_error_hides_the_token() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("https://{}", listener.local_addr().unwrap()).parse().unwrap();
+    let server = std::thread::spawn(move || {
+        let mut first = [0];
+        std::io::Read::read_exact(&mut listener.accept().unwrap().0, &mut first).map(|()| first)
+    });
+
+    let error = Socket::open(&address, "/hubs/user?access_token=PLANTED").unwrap_err().to_string();
+
+    const TLS_HANDSHAKE: u8 = 22;
+    assert_eq!(server.join().unwrap().unwrap(), [TLS_HANDSHAKE]);
+    assert!(error.contains("handshake failed") && !error.contains("PLANTED"), "{error}");
 }

@@ -1,6 +1,7 @@
 //! The tools of the `broker` server. Every order among them goes through a turn, and so the gate.
 
 mod accounts;
+mod connector;
 mod contracts;
 mod manage;
 mod outcome;
@@ -13,6 +14,7 @@ pub(crate) use self::{
         GetAccountSnapshot, GetServerConfig, GetTicket, ListAccounts, ListOpenOrders,
         ListOpenPositions,
     },
+    connector::ConnectorRegister,
     contracts::{GetBars, GetContract, GetQuote, ListAvailableContracts, SearchContracts},
     manage::{CancelOrder, ClosePosition, ModifyOrder, PartialClosePosition},
     outcome::{reply, took_effect},

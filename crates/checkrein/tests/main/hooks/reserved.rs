@@ -186,3 +186,34 @@ fn a_strategy_turn_activates_the_text_that_the_owner_named_and_no_other() {
     assert!(activate("dips").unwrap_err().contains("has not granted"));
     machine.ok("strategies deactivate dips");
 }
+
+#[test]
+fn a_build_turn_registers_one_connector_which_stays_disabled() {
+    let machine = Machine::new();
+    machine.ok("init");
+    machine.write(
+        "connectors/mine/connector.json",
+        "\u{feff}{\"command\": [\"node\", \"server.js\"]}\r\n",
+    );
+    std::os::unix::fs::symlink(
+        machine.home().join("home.json"),
+        machine.path("connectors/mine/link"),
+    )
+    .unwrap();
+    std::os::unix::fs::symlink(machine.path("connectors/mine"), machine.path("connectors/linked"))
+        .unwrap();
+    let session = Session::start(&machine, "claude");
+    let register = |name: &str| session.call(None, "connector_register", json!({"name": name}));
+    assert!(register("mine").unwrap_err().contains("has not granted"));
+
+    assert!(session.prompt(None, "$checkrein-build mine\nFor my broker").contains("search_trades"));
+
+    assert!(register("other").unwrap_err().contains("has not granted"));
+    assert!(register("mine").unwrap().contains("connector enable mine"));
+    assert!(register("mine").unwrap_err().contains("has not granted"));
+    let listed = machine.ok("connector list");
+    let copy = listed.split_whitespace().last().unwrap();
+    assert!(listed.contains("disabled") && fs::read_dir(copy).unwrap().count() == 1, "{listed}");
+    session.prompt(None, "$checkrein-build linked");
+    assert!(register("linked").unwrap_err().contains("no link on the way"));
+}
