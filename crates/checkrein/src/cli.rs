@@ -109,6 +109,8 @@ pub(crate) enum Command {
     Bars(bars::Command),
     #[command(flatten)]
     Ops(crate::commands::ops::Command),
+    #[command(flatten)]
+    Research(crate::commands::research::Command),
     /// Carry out a real home's duties. Any turn starts it
     #[command(hide = true)]
     Watch,

@@ -17,6 +17,7 @@ pub(crate) mod ledger;
 pub(crate) mod mandate;
 pub(crate) mod ops;
 mod owner;
+pub(crate) mod research;
 pub(crate) mod run;
 pub(crate) mod settle;
 pub(crate) mod sim;
@@ -68,6 +69,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Desk(command) => desk::run(command, place),
         Command::Backtest(args) => backtest::run(*args, place),
         Command::Ops(command) => ops::run(command, place),
+        Command::Research(command) => research::run(command, place),
         Command::Watch => watch::run(place),
     };
     done.map(|()| ExitCode::SUCCESS)

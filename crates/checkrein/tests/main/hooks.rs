@@ -1,5 +1,6 @@
 //! The hook and the servers together, driven as each host drives them.
 
+mod brains;
 mod continuity;
 mod proofs;
 mod reserved;

@@ -18,6 +18,7 @@ mod ops;
 mod orders;
 mod owner;
 mod processes;
+mod research;
 mod run;
 mod support;
 mod swing;

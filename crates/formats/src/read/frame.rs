@@ -65,6 +65,9 @@ fn text(bytes: &[u8]) -> Result<Grid<'static>, Error> {
     match encoding_rs::UTF_8.decode(bytes) {
         (_, _, true) => Err(Error::damaged("text", "it is not UTF-8; save it as UTF-8")),
         (text, ..) if is_json(text.as_bytes()) => json(&text),
+        (text, ..) if text.lines().take(3).any(|line| line.starts_with("{\"")) => {
+            Err(Error::damaged("JSON", "a line of other text comes before it; remove that line"))
+        }
         (text, ..) => delimited(&text),
     }
 }

@@ -62,6 +62,7 @@ fn what_is_ambiguous_or_damaged_is_refused_with_its_line() {
         ("a,b\n1,2\n3\n4,5\n", "line 3: it has 1 cell and the header has 2"),
         ("a,b\n1,\"2\n3,4\n", "line 2: a quotation mark is never closed"),
         ("2024-01-02,1\n2024-01-03,2\n", "line 1: it names no columns"),
+        ("# prices\n{\"a\":1,\"b\":2}\n{\"a\":3,\"b\":4}\n", "other text comes before it"),
         ("a,a\n1,2\n", "two columns are named"),
         ("a,b\n", "no rows"),
         ("", "no rows"),

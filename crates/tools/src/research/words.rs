@@ -40,11 +40,13 @@ pub fn card(found: &Found) -> String {
     let Some(record) = &found.record else {
         return inert(&format!("{} {}", found.id, found.standing));
     };
+    let symbol = record.symbol.filter(|symbol| !record.title.contains(symbol.as_str()));
+    let clock = if record.simulated { " (simulated)" } else { "" };
     let parts = [
         optional("", flag.map(|standing| standing.word().to_uppercase())),
-        format!("{:.120}{}", record.title, optional(", ", record.symbol)),
+        format!("{:.120}{}", record.title, optional(", ", symbol)),
         gist(record),
-        format!("{}, known {}", record.author, record.known),
+        format!("{}, known {}{clock}", record.author, record.known),
         format!("{:.200}", record.summary),
     ];
     let parts = parts.iter().filter(|part| !part.is_empty());

@@ -18,6 +18,7 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let explanation = find(&mut place.owners_context()?, &args.account, args.subject)?;
+    let explanation = explanation.traced(&place.context(None)?);
     if args.json {
         say!("{}", serde_json::to_string(&explanation)?);
         return Ok(());

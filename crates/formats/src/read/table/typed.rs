@@ -28,6 +28,10 @@ pub(crate) fn frame(grid: Grid<'_>, order: Option<DateOrder>) -> Result<Frame, E
     let mut notes = Vec::new();
     let table = if origin == Origin::Records { &rows } else { trimmed(&rows, origin, &mut notes)? };
     let ((_, header), rows) = table.split_first().ok_or_else(frame::no_rows)?;
+    let is_total = |cell: &Cell<'_>| cell.text().to_lowercase().starts_with("total");
+    if let Some((place, _)) = rows.last().filter(|(_, cells)| cells.first().is_some_and(is_total)) {
+        notes.push(format!("Kept {place} as a row, though it looks like a total."));
+    }
     let mut typist = Typist { mark: mark(rows, origin, &mut notes)?, order, notes };
     let mut columns = Vec::new();
     for index in 0..table.iter().map(|(_, cells)| cells.len()).max().unwrap_or_default() {
