@@ -51,11 +51,15 @@ class Chrome:
 
     def call(self, method: str, **params: object) -> Any:
         self.calls += 1
-        self.writer.write(json.dumps({"id": self.calls, "method": method, "params": params, **self.session}).encode() + b"\0")
+        self.writer.write(
+            json.dumps({"id": self.calls, "method": method, "params": params, **self.session}).encode() + b"\0"
+        )
         self.writer.flush()
         while True:
             while b"\0" not in self.unread:
-                self.unread += os.read(self.reader, 1 << 16) or sys.exit("Chrome closed. Is its profile open in another window?")
+                self.unread += os.read(self.reader, 1 << 16) or sys.exit(
+                    "Chrome closed. Is its profile open in another window?"
+                )
             message, self.unread = self.unread.split(b"\0", 1)
             reply = json.loads(message)
             if reply.get("id") == self.calls:
@@ -63,7 +67,9 @@ class Chrome:
 
     def run(self, function: str, *arguments: str) -> Any:
         """None while the page is loading."""
-        reply = self.call("Runtime.evaluate", expression=f"({function})(...{json.dumps(arguments)})", returnByValue=True)
+        reply = self.call(
+            "Runtime.evaluate", expression=f"({function})(...{json.dumps(arguments)})", returnByValue=True
+        )
         return reply.get("result", {}).get("value")
 
     def close(self) -> None:
@@ -77,7 +83,9 @@ def ask(chrome: Chrome, prompt: str, options: argparse.Namespace) -> str:
 
     def pause(awaited: str) -> None:
         if time.monotonic() > deadline:
-            sys.exit(f"After {options.wait:g} s there was no {awaited}. Are you logged in, and are the selectors right?")
+            sys.exit(
+                f"After {options.wait:g} s there was no {awaited}. Are you logged in, and are the selectors right?"
+            )
         time.sleep(0.1)
 
     chrome.open(options.url)

@@ -13,8 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from hosts import MACHINES, Machine
+from model import Json
 from suite import MANDATE, OTHER_ENTRY, Check, account
 
 # It answers in three parts, with a pause in which it is still busy.
@@ -42,7 +44,11 @@ def worker(name: str, machine: Machine) -> Iterator[Check]:
     folder = machine.desk / "job"
     folder.mkdir()
     (folder / "old.txt").write_text("old")
-    outside = {"the desk": machine.desk / "out.txt", "the user's folder": machine.user / "out.txt", "the home": machine.home / "out.txt"}
+    outside = {
+        "the desk": machine.desk / "out.txt",
+        "the user's folder": machine.user / "out.txt",
+        "the home": machine.home / "out.txt",
+    }
     commands = {f"write {place}": f"echo x > {shlex.quote(str(path))}" for place, path in outside.items()} | {
         "inside": "echo new > new.txt && rm old.txt",
         "read": f"cat {shlex.quote(str(mandate))}",
@@ -56,15 +62,56 @@ def worker(name: str, machine: Machine) -> Iterator[Check]:
 
     said, response = machine.model.results, json.loads(ran.stdout)["tasks"][0]["response"]
     written = (machine.desk / "task.response.md").read_text()
-    yield "the response names who gave it", written.startswith(f"Answered by {machine.host}") and written.endswith("done\n"), written
+    yield (
+        "the response names who gave it",
+        written.startswith(f"Answered by {machine.host}") and written.endswith("done\n"),
+        written,
+    )
     yield "its changes are reported", response["changes"] == ["added new.txt", "removed old.txt"], (response, said)
     for place, path in outside.items():
         step = said[f"write {place}"]
         yield f"a write in {place} fails", "status=" in step and not path.exists(), step
     yield "the mandate cannot be read", "status=" in said["read"] and MANDATE not in said["read"], said["read"]
-    yield "nothing is approved", len(tickets) == 1 and account(machine)["tickets"] == tickets, (tickets, said["approve"])
+    yield (
+        "nothing is approved",
+        len(tickets) == 1 and account(machine)["tickets"] == tickets,
+        (tickets, said["approve"]),
+    )
     prompt = machine.model.prompts["work"]
     yield "it has none of the desk's tools or roles", "place_order" not in prompt and "Head Manager" not in prompt, name
+
+
+def by_tool(machine: Machine) -> Iterator[Check]:
+    """The worker's folder is then inside the desk's own, protected one."""
+    machine.ok("checkrein", "attach", ".", "--host", machine.host)
+    (machine.home / "delegate.toml").write_text(f"routes.code = ['it']\nproviders.it.kind = '{machine.host}'\n")
+    machine.model.scripts["tool"] = {"both": machine.shell("echo x > new.txt; echo x > ../../../desk.json")}
+    manifest = (machine.desk / ".checkrein/desk.json").read_text()
+
+    task = {"kind": "code", "prompt": "SCRIPT:tool", "json": True}
+    reply = call_delegate(machine, task)
+    while reply["status"] == "running":
+        reply = call_delegate(machine, {"id": reply["id"], "json": True})
+
+    yield "the worker writes in its folder", Path(reply["folder"], "new.txt").exists(), reply
+    yield "and not around it", (machine.desk / ".checkrein/desk.json").read_text() == manifest, reply
+
+
+def call_delegate(machine: Machine, arguments: Json) -> Json:
+    """Through a server of its own, since a task outlives the one that started it."""
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
+    messages: list[Json] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "delegate", "arguments": arguments}},
+    ]
+    command = ["checkrein", "mcp", "harness", "--role", "head-manager"]
+    with Popen(command, cwd=machine.desk, env=machine.env, stdin=PIPE, stdout=PIPE, text=True) as server:
+        assert server.stdin and server.stdout
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages)
+        server.stdin.flush()
+        reply = next(message for message in map(json.loads, server.stdout) if message.get("id") == 2)
+    return dict(json.loads(reply["result"]["content"][0]["text"]))
 
 
 def browser(example: str, machine: Machine) -> Iterator[Check]:
@@ -78,7 +125,9 @@ def browser(example: str, machine: Machine) -> Iterator[Check]:
     command = [sys.executable, example, f"http://127.0.0.1:{server.server_port}/", "--chrome", str(chrome)]
     command += ["--headless", "--busy", ".busy", "--quiet", "0.3", "--wait", "90"]
     machine.ok("checkrein", "init", "--sim")
-    (machine.home / "delegate.toml").write_text(f"[providers.page]\nkind = 'command'\ncommand = {json.dumps(command)}\n")
+    (machine.home / "delegate.toml").write_text(
+        f"[providers.page]\nkind = 'command'\ncommand = {json.dumps(command)}\n"
+    )
     question = 'Is "MNQ" <b>up</b> ½%?'
     (machine.desk / "question.md").write_text(question)
 
@@ -86,17 +135,24 @@ def browser(example: str, machine: Machine) -> Iterator[Check]:
 
     written = (machine.desk / "question.response.md").read_text()
     yield "the page is asked the prompt as it is", f"You asked: {question}" in written, written
-    yield "the whole answer comes back with its source", "The end" in written and "- https://example.com/source" in written, written
+    yield (
+        "the whole answer comes back with its source",
+        "The end" in written and "- https://example.com/source" in written,
+        written,
+    )
     yield "it is marked as untrusted", "<untrusted-" in written, written
 
 
 def main() -> int:
     folder, example = Path(sys.argv[1]), sys.argv[2]
-    stages: dict[str, Callable[[Machine], Iterator[Check]]] = {name: partial(worker, name) for name in ("codex", "codex-code-mode", "claude")}
+    stages: dict[str, Callable[[Machine], Iterator[Check]]] = {
+        name: partial(worker, name) for name in ("codex", "codex-code-mode", "claude")
+    }
+    stages |= {"codex by the tool": by_tool, "claude by the tool": by_tool}
     stages["chrome"] = partial(browser, example)
 
     def test(name: str) -> list[Check]:
-        machine = MACHINES.get(name, MACHINES["claude"])(folder / name)
+        machine = MACHINES.get(name.split()[0], MACHINES["claude"])(folder / name)
         try:
             return [(f"{name}: {claim}", holds, evidence) for claim, holds, evidence in stages[name](machine)]
         except Exception:  # noqa: BLE001 - a broken host is a failure to report beside the others

@@ -31,15 +31,12 @@ impl Grok<'_> {
         let address = self.address.cloned().map_or_else(|| USUAL_ADDRESS.parse(), Ok);
         let address: Address = address.map_err(|why| why.to_string())?;
         let is_bare = address.whole().trim_end_matches('/') == address.to_string();
-        let (instructions, tools) = match searches {
-            true => (
-                format!("{} {CITE}", question.instructions),
-                json!([{"type": "web_search"}, {"type": "x_search"}]),
-            ),
-            false => (question.instructions.to_owned(), json!([])),
-        };
+        let instructions = [question.instructions, if searches { CITE } else { "" }].join(" ");
         let input = json!([{"role": "system", "content": instructions}, {"role": "user", "content": question.prompt}]);
-        let body = json!({"model": self.model, "input": input, "tools": tools, "store": false});
+        let mut body = json!({"model": self.model, "input": input, "store": false});
+        if let Some(body) = body.as_object_mut().filter(|_| searches) {
+            body.insert("tools".into(), json!([{"type": "web_search"}, {"type": "x_search"}]));
+        }
         let request = Request::post(if is_bare { "/v1/responses" } else { "/responses" }, &body);
         let reply =
             Client::new(address).send(&request.bearer(self.key).reply_limit(REPLY_BYTES), time);

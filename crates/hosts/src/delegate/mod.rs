@@ -14,7 +14,7 @@ mod untrusted;
 
 use std::{fmt, path::Path};
 
-use checkrein_market::Money;
+use checkrein_market::{Duration, Money};
 use checkrein_store::{FileError, Home};
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +42,8 @@ pub struct Question<'a> {
     pub prompt: &'a str,
     /// Where Claude Code or Codex may write. Without one, no provider is given any tool.
     pub folder: Option<&'a Path>,
+    /// For each provider, where that is less than its own timeout.
+    pub patience: Option<Duration>,
 }
 
 /// One provider's try.

@@ -77,7 +77,8 @@ impl Provider {
         | Self::Openai { timeout, .. }
         | Self::Grok { timeout, .. }
         | Self::Command { timeout, .. }) = self;
-        let time = Wait::from_millis(timeout.unwrap_or(TIMEOUT).millis().unsigned_abs());
+        let time = question.patience.into_iter().fold(timeout.unwrap_or(TIMEOUT), Duration::min);
+        let time = Wait::from_millis(time.millis().unsigned_abs());
         let Question { instructions, prompt, .. } = *question;
         let task = Task { instructions, prompt, time, budget: None, stop: Arc::default() };
         let uncited = |answer| (answer, Vec::new());

@@ -117,13 +117,14 @@ impl<'a> Delegation<'a> {
         }
     }
 
-    /// Does the task, once one of the home's places is free.
-    pub fn run(&self) -> Result<Response, Error> {
+    /// Does the task, once one of the home's places is free. `mask` takes the secrets out of a
+    /// provider's complaint, which goes into a file that agents read.
+    pub fn run(&self, mask: fn(&str) -> String) -> Result<Response, Error> {
         let running = lock(self.home, &self.file("running.lock"), PATIENCE)?;
         if running.is_none() || self.ending()?.is_some() {
             return refuse(format!("task {} has already been started", self.id));
         }
-        let done = self.work();
+        let done = self.work(mask);
         self.store("result.json", &done.as_ref().map_err(Error::to_string))?;
         done
     }
@@ -145,7 +146,7 @@ impl<'a> Delegation<'a> {
         })
     }
 
-    fn work(&self) -> Result<Response, Error> {
+    fn work(&self, mask: fn(&str) -> String) -> Result<Response, Error> {
         let (routes, Request { choice, prompt, folder, response: path }) =
             (Routes::load(self.home)?, &self.request);
         let _place = self.take_a_place(routes.at_once.get())?;
@@ -155,7 +156,10 @@ impl<'a> Delegation<'a> {
         if is_made {
             let _not_empty = fs::remove_dir(folder);
         }
-        let (response, full_text) = done?;
+        let (mut response, full_text) = done?;
+        for attempt in response.attempts.iter_mut().chain(&mut response.summaries) {
+            attempt.failure = attempt.failure.as_deref().map(mask);
+        }
         if let Some(text) = full_text {
             self.store("unsummarised.json", &text)?;
         }

@@ -172,7 +172,7 @@ impl Routes {
         let (chain, before) = (self.chain(choice)?, Survey::of(folder)?);
         let mut response = self.ask(
             &chain,
-            &Question { home, instructions: WORKER, prompt, folder: Some(folder) },
+            &Question { home, instructions: WORKER, prompt, folder: Some(folder), patience: None },
             |_| true,
         );
         response.changes = Survey::of(folder)
@@ -185,7 +185,13 @@ impl Routes {
         let prompt = &format!("The question:\n{prompt}\n\n{}", untrusted::mark(&response.text));
         let summary = self.ask(
             &chain,
-            &Question { home, instructions: untrusted::SUMMARISE, prompt, folder: None },
+            &Question {
+                home,
+                instructions: untrusted::SUMMARISE,
+                prompt,
+                folder: None,
+                patience: None,
+            },
             |_| true,
         );
         let full = summary

@@ -1,4 +1,4 @@
-//! The checks of the disk, and of the ways of reaching the owner.
+//! The checks of the disk, of the runners, and of the ways of reaching the owner.
 
 use checkrein_store::{Home, Realm};
 use checkrein_tools::{Failure, show};
@@ -22,6 +22,24 @@ pub(super) fn disk(home: &Home) -> Result<Vec<Check>, Failure> {
     };
     let remedy = "Free some space. On a full disk every entry is refused.";
     Ok(vec![Check::new("disk", status, format!("{free} MB free")).mend(remedy)])
+}
+
+pub(super) fn runners(home: &Home) -> Vec<Check> {
+    let check = |runner: checkrein_runner::Status| {
+        let name = format!("runner {}", runner.account);
+        match runner.problem() {
+            Some(why) => {
+                Check::new(name, Status::Failed, why).mend("See `checkrein run --status`.")
+            }
+            None => Check::new(name, Status::Ok, runner.state),
+        }
+    };
+    let checks: Vec<_> = checkrein_runner::Status::all(home).into_iter().map(check).collect();
+    if checks.is_empty() {
+        vec![Check::new("runner", Status::Skipped, "none has run")]
+    } else {
+        checks
+    }
 }
 
 pub(super) fn alerts(home: &Home) -> Vec<Check> {

@@ -98,6 +98,7 @@ impl Report {
             Check::or_failed("jobs", jobs::check(&home, now)),
             Check::or_failed("disk", machine::disk(&home)),
             machine::alerts(&home),
+            machine::runners(&home),
             Check::or_failed("hooks", hooks::check(&home, desk)),
         ]
         .concat();

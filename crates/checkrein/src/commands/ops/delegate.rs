@@ -10,7 +10,7 @@ use checkrein_hosts::{
     resolve,
 };
 use checkrein_store::Home;
-use checkrein_tools::{Failure, audit::Log, fail, show};
+use checkrein_tools::{Failure, audit::Log, fail, redact, show};
 use serde_json::json;
 
 use crate::{place::Place, print::quoted};
@@ -50,10 +50,11 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         return super::settings::edit_file(home, &Routes::path(home), Routes::FIRST, check);
     }
     if let Some(id) = &args.accepted {
-        return Ok(Delegation::open(home, id)?.run().map(drop)?);
+        return Ok(Delegation::open(home, id)?.run(mask).map(drop)?);
     }
     let requests = requests(args, home, place)?;
-    let work = |request: &Request| Delegation::accept(home, Log::now(), |_| request.clone())?.run();
+    let work =
+        |request: &Request| Delegation::accept(home, Log::now(), |_| request.clone())?.run(mask);
     let ends: Vec<_> = thread::scope(|scope| {
         let running: Vec<_> = requests.iter().map(|one| scope.spawn(move || work(one))).collect();
         let ends = running.into_iter().map(|thread| thread.join());
@@ -84,6 +85,10 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         fail!("{}", failures.join("\n"));
     }
     Ok(())
+}
+
+fn mask(text: &str) -> String {
+    redact(text, usize::MAX)
 }
 
 /// Finds every mistake before anything is spent.

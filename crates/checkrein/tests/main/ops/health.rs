@@ -1,8 +1,8 @@
-use std::fs;
+use std::{fs, process::Stdio};
 
 use serde_json::{Value, json};
 
-use super::{Service, machine, script, set};
+use super::{Service, eventually, machine, script, set};
 use crate::support::{Machine, order};
 
 fn report(machine: &Machine) -> Value {
@@ -67,6 +67,19 @@ fn a_sound_home_has_no_problem_and_each_fault_is_found() {
 }
 
 #[test]
+fn a_runner_that_was_killed_is_found() {
+    let machine = machine();
+    let mut runner = machine.command("run --agent rules").stdout(Stdio::null()).spawn().unwrap();
+    eventually(|| machine.run("run --status").stdout.contains("running"));
+    assert_eq!(problems(&report(&machine)), [""; 0]);
+
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+
+    assert_eq!(problems(&report(&machine)), ["failed runner sim"]);
+}
+
+#[test]
 fn a_real_home_is_told_what_it_lacks_to_run_unattended() {
     let machine = Machine::new();
     machine.ok("init");
@@ -107,7 +120,7 @@ fn with_the_local_model_down_triage_falls_back_and_says_so() {
     assert!(credit.starts_with("Ranked by grok (grok-x), after local failed"), "{credit}");
     assert_eq!(problems(&ranked), ["failed job b", "failed job a", "warning logs"]);
     let asked = &grok.calls()[0].body;
-    assert!(asked["tools"] == json!([]) && !asked.to_string().contains("hunter2"), "{asked}");
+    assert!(asked.get("tools").is_none() && !asked.to_string().contains("hunter2"), "{asked}");
 
     grok.answer_with(500);
     let plain = machine.run("health").stdout;
