@@ -13,9 +13,9 @@ const POSITIONAL: &str = "positional";
 /// Arguments that name a file, which a person gives relative to the working folder.
 const PATHS: [&str; 2] = ["bars", "daily"];
 
-/// The owner's `backtest` and `screen` read any file, so each stands in for its tool's command.
+/// The owner's commands of these names read any file, so each stands in for its tool's.
 fn with_commands() -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| !matches!(tool.name, "backtest" | "screen"))
+    TOOLS.iter().filter(|tool| !matches!(tool.name, "backtest" | "screen" | "delegate"))
 }
 
 pub(crate) fn add_to(root: Command) -> Command {

@@ -44,6 +44,7 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<harness::MemoryForget>(),
     Tool::of::<harness::ThreadsRead>(),
     Tool::of::<harness::ThreadsWrite>(),
+    Tool::of::<harness::Delegate>(),
     Tool::of::<broker::GetServerConfig>(),
     Tool::of::<broker::ListAccounts>(),
     Tool::of::<broker::GetAccountSnapshot>(),

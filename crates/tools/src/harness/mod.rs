@@ -4,6 +4,7 @@ mod account;
 pub(crate) mod backtest;
 mod bars;
 mod blackouts;
+mod delegate;
 mod journal;
 mod lessons;
 mod library;
@@ -20,6 +21,7 @@ pub(crate) use self::{
     backtest::Backtest,
     bars::{BarSize, BarsFetch},
     blackouts::{BlackoutsAdd, BlackoutsList},
+    delegate::Delegate,
     journal::{JournalAdd, JournalRead},
     lessons::Lessons,
     library::{StrategiesList, StrategiesShow, StrategiesValidate},

@@ -1,9 +1,12 @@
 //! Every page. To add one, give it a file with a `PAGE`, and list that here.
 
+mod alerts;
 mod audit;
 mod backtests;
 mod chart;
 mod decisions;
+mod health;
+mod jobs;
 mod journal;
 mod mandate;
 mod memory;
@@ -40,6 +43,9 @@ pub(crate) const PAGES: &[Page] = &[
     research::PAGE,
     memory::PAGE,
     mandate::PAGE,
+    health::PAGE,
+    jobs::PAGE,
+    alerts::PAGE,
     audit::PAGE,
 ];
 

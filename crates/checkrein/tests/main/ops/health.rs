@@ -69,7 +69,12 @@ fn a_sound_home_has_no_problem_and_each_fault_is_found() {
 #[test]
 fn a_runner_that_was_killed_is_found() {
     let machine = machine();
-    let mut runner = machine.command("run --agent rules").stdout(Stdio::null()).spawn().unwrap();
+    let mut runner = machine
+        .command("run --agent rules")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     eventually(|| machine.run("run --status").stdout.contains("running"));
     assert_eq!(problems(&report(&machine)), [""; 0]);
 
