@@ -1,5 +1,7 @@
 //! An agent's orders, from the tool call to the fill, on the paper broker.
 
+mod alpaca;
+
 use std::fs;
 
 use checkrein_market::Duration;
