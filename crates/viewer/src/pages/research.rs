@@ -108,10 +108,11 @@ fn named(visit: &Visit<'_>, found: &Found) -> Markup {
     let Some(record) = &found.record else {
         return html! { p { (found.id) " " (found.standing) } };
     };
+    let gist = words::gist(record);
     html! {
         p { a href=(link(visit, found.id)) { (record.title) } }
         @if !record.summary.is_empty() { p.small.clamp { (record.summary) } }
-        p.small.muted.clamp { (found.id) " · " (words::gist(record)) }
+        p.small.muted.clamp { (found.id) @if !gist.is_empty() { " · " (gist) } }
     }
 }
 
