@@ -3,7 +3,10 @@ use std::{fs, process::Stdio};
 use serde_json::{Value, json};
 
 use super::{Service, eventually, machine, script, set};
-use crate::support::{Machine, order};
+use crate::{
+    support::{Machine, order},
+    viewer::Viewer,
+};
 
 fn report(machine: &Machine) -> Value {
     serde_json::from_str(&machine.run("health --json").stdout).unwrap()
@@ -162,6 +165,21 @@ fn a_scheduled_check_asks_a_model_and_alerts_once_for_the_same_problems() {
 
     assert_eq!(machine.ok("alerts list").matches("the health check failed on").count(), 1);
     assert_eq!(local.calls().len(), 1);
+}
+
+#[test]
+fn the_viewer_shows_jobs_health_and_alerts_with_no_secret() {
+    let machine = ailing();
+    set(&machine, "alerts.toml", "[channels.mail]\nkind = 'command'\ncommand = ['false']");
+    machine.run("alerts flush");
+    machine.run("health");
+
+    let viewer = Viewer::start(&machine, "--port 0");
+
+    viewer.shows("jobs", &["0 10 * * *", "Failed", "Succeeded"]);
+    viewer.shows("jobs?job=noisy", &["ERROR login failed, token=[redacted]"]);
+    viewer.shows("health", &["Needs attention", "job a", "Ranked by severity."]);
+    viewer.shows("alerts", &["Failing", "job b failed: it exited with status 1"]);
 }
 
 #[test]
