@@ -220,3 +220,22 @@ fn a_mistaken_flag_says_what_to_do_and_starts_nothing() {
     }
     assert!(!machine.home().join("runs").exists());
 }
+
+#[test]
+fn the_viewers_timeline_has_a_standing_aside_beside_a_trade_and_its_cycle() {
+    let machine = at_a_signal(&[20_010.0; 3]);
+    let viewer = crate::viewer::Viewer::start(&machine, "");
+    let (wary, bold) = (Model::start(|_| saying("Too thin.")), Model::taking_every_candidate());
+
+    machine.ok(&format!("run --agent {} --once", wary.url));
+    viewer.shows("decisions", &["10:00:00 Stood aside Nothing, on jump long MNQ Too thin."]);
+    machine.ok("sim step");
+    machine.ok(&format!("run --agent {} --once", bold.url));
+
+    let all = viewer.words("decisions");
+    assert!(all.find("Admitted").unwrap() < all.find("Stood aside").unwrap(), "{all}");
+    assert_eq!(all.matches("Stood aside").count(), 1);
+    assert!(!viewer.words("decisions?outcome=stood+aside").contains("Admitted"));
+    viewer.shows("chart", &["jump fired long; the agent stood aside"]);
+    viewer.shows(&viewer.links("decisions", "decisions?line=")[0], &["Its cycle"]);
+}

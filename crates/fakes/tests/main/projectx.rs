@@ -226,6 +226,9 @@ fn a_long_history_comes_in_pages_under_the_gateways_own_root() {
     let starts: Vec<Value> =
         asked().split_off(pages).iter().map(|call| call.body["startTime"].clone()).collect();
     assert_eq!(starts, ["2027-01-05T14:59:00Z"]);
+    let seen =
+        Tapes::onlooker(rig.home.clone()).history(&es, Timeframe::MINUTE, 15_000, rig.clock.now());
+    assert_eq!(seen.unwrap().time, later.time);
 }
 
 #[test]
@@ -243,6 +246,9 @@ fn the_watchers_quotes_reach_other_processes_without_a_call() {
         eventually("the quote was shared", || {
             (quote().bid, quote().ask) == (price(whole), price(whole))
         });
+        let onlooker = Tapes::onlooker(rig.home.clone());
+        let seen = onlooker.quote(&rig.instrument(), rig.contract(), rig.clock.now());
+        assert_eq!(seen.unwrap().bid, price(whole));
     }
 }
 
