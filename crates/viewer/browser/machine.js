@@ -32,7 +32,9 @@ export class Machine {
   /** Starts a viewer, and gives its address. */
   async view() {
     const { lines } = this.start("view");
-    return String((await lines.next()).value);
+    const { value, done } = await lines.next();
+    if (done) throw new Error("the viewer did not start");
+    return String(value);
   }
 
   /**

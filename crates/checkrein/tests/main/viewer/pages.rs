@@ -38,7 +38,7 @@ fn today_follows_a_position_from_its_stop_to_its_loss() {
             "Paper Trading",
             "Equity $50,008.89 Balance $49,999.39",
             "Long 1 20000.25 20005.00 19990.25 +$9.50",
-            "Stop 2 MNQ:2025-03 Sell 1 stop 19990.25 0 Working",
+            "Stop 2 Sell 1 MNQ:2025-03, stop 19990.25 0 Working",
             "Open symbols 1 of 3",
             "Position size, MNQ 1 of 2",
             "MNQ prices Fresh",

@@ -44,7 +44,14 @@ fn position(visit: &Visit<'_>, held: &PositionView) -> [Markup; 7] {
         (Owner::LongTerm, _) => ui::badge(Tone::Neutral, "Long-term"),
         _ if held.closing => ui::badge(Tone::Warning, "Closing"),
         (_, Some(stop)) => html! { (stop) },
-        (_, None) => ui::badge(Tone::Bad, "No stop"),
+        (_, None) => {
+            match held.underlying.and_then(|watched| Some((watched.symbol, watched.stop?))) {
+                Some((symbol, stop)) => {
+                    html! { (stop) p.small.muted { "on " (symbol) ", by the watcher" } }
+                }
+                None => ui::badge(Tone::Bad, "No stop"),
+            }
+        }
     };
     cells![
         html! { a href=(visit.link("chart").with("symbol", contract.symbol)) { (contract) } },
@@ -68,8 +75,7 @@ pub(super) fn orders(visit: &Visit<'_>) -> Markup {
     }
     let columns = [
         Column::text("Order"),
-        Column::text("Contract").minor(),
-        Column::text("Terms"),
+        Column::prose("Terms"),
         Column::figure("Price"),
         Column::figure("Filled").minor(),
         Column::text("Status"),
@@ -78,7 +84,7 @@ pub(super) fn orders(visit: &Visit<'_>) -> Markup {
     ui::card_with("Orders", show::count(orders.len(), "order"), ui::table("Orders", columns, rows))
 }
 
-fn order(visit: &Visit<'_>, order: &OrderView) -> [Markup; 6] {
+fn order(visit: &Visit<'_>, order: &OrderView) -> [Markup; 5] {
     let tone = match order.status {
         "unknown" => Tone::Bad,
         "cancelling" => Tone::Warning,
@@ -92,8 +98,7 @@ fn order(visit: &Visit<'_>, order: &OrderView) -> [Markup; 6] {
             Some(line) => html! { a href=(visit.link("decisions").with("line", line)) { (name) } },
             None => html! { (name) },
         },
-        order.contract_id,
-        format!("{} {} {}", ui::words(order.side), order.size, order.kind),
+        format!("{} {} {}, {}", ui::words(order.side), order.size, order.contract_id, order.kind),
         ui::or_dash(order.price),
         order.filled,
         ui::status(tone, ui::sentence(order.status)),
@@ -129,8 +134,10 @@ fn ticket(visit: &Visit<'_>, ticket: &Ticket) -> Markup {
             @if let Some(rationale) = rationale.filter(|words| !words.is_empty()) {
                 p { span.muted { "The agent says: " } bdi { (rationale) } }
             }
+                    div.about {
             @if !ticket.approved { (ui::command(command("approve"))) }
             (ui::command(command("reject")))
+        }
         },
     )
 }

@@ -33,6 +33,7 @@ pub(super) fn limits(visit: &Visit<'_>) -> Markup {
     };
     let body = html! {
         @for one in usage(&account.books.state, &account.facts, &account.mandate) { (meter(one)) }
+        p.muted.small { "The daily loss counts open risk, and sizes count working entries." }
         @if account.view.earlier_limits_apply {
             p.muted.small { "The mandate changed today. Its earlier limits also hold until the day ends." }
         }
