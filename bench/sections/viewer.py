@@ -85,5 +85,7 @@ def rows() -> Iterator[Row]:
     slowest, page = max(zip(times, pages, strict=True))
     work = f"Viewer, slowest of {len(pages)} pages (`{page}`), 1,000,000 records and 100,000 bars"
     yield Row(work, duration(slowest), "", "", "under 50 ms", slowest < 0.05)
-    yield Row("Viewer, first page while that ledger is being read", duration(first), "", "", "under 50 ms", first < 0.05)
+    yield Row(
+        "Viewer, first page while that ledger is being read", duration(first), "", "", "under 50 ms", first < 0.05
+    )
     yield Row("Viewer, reading that ledger once", duration(reading), "", "", "", True)
