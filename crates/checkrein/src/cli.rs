@@ -7,17 +7,14 @@ use crate::{
         account, approve, arm, audit, backtest, bars, combine, demo, desk, flatten, identity, init,
         ledger, mandate, settle, sim, status, strategies, swing, trades, view,
     },
-    hook, mcp,
+    hook, mcp, overview,
     place::Place,
+    tool_commands,
 };
 
 /// Stands between your AI agents and your money.
 #[derive(Debug, Parser)]
-#[command(
-    name = "checkrein",
-    version,
-    after_help = "New here? Run `checkrein demo`. It needs no account, key or network."
-)]
+#[command(name = "checkrein", version)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -26,8 +23,13 @@ pub(crate) struct Cli {
 }
 
 impl Cli {
+    /// With the tools' commands, and the first page of help.
+    pub(crate) fn whole() -> clap::Command {
+        overview::add_to(tool_commands::add_to(Self::with_groups()))
+    }
+
     /// With the groups whose commands are all tools.
-    pub(crate) fn with_groups() -> clap::Command {
+    fn with_groups() -> clap::Command {
         let groups = [
             ("memory", "Read, search or write the desk's notes"),
             ("threads", "Read or update the desk's work in progress"),
@@ -41,7 +43,9 @@ impl Cli {
     }
 }
 
+// Deferred, so that starting one command does not build the flags of all the others.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Watch a built-in agent trade a simulated market through the gate
     Demo(demo::Args),
@@ -111,6 +115,8 @@ pub(crate) enum Command {
     Ops(crate::commands::ops::Command),
     #[command(flatten)]
     Research(crate::commands::research::Command),
+    /// Print a script that completes commands in your shell
+    Completions(crate::commands::completions::Args),
     /// Carry out a real home's duties. Any turn starts it
     #[command(hide = true)]
     Watch,

@@ -8,6 +8,7 @@ mod commands;
 mod hook;
 mod mcp;
 mod memory;
+mod overview;
 mod place;
 mod tool_commands;
 
@@ -39,8 +40,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode, Failure> {
-    let matches =
-        tool_commands::add_to(Cli::with_groups()).try_get_matches().unwrap_or_else(misused);
+    let matches = Cli::whole().try_get_matches().unwrap_or_else(misused);
     let place = Place::from_arg_matches(&matches).unwrap_or_else(misused);
     match tool_commands::chosen(&matches) {
         Some((tool, matches)) => tool_commands::run(tool, matches, &place),

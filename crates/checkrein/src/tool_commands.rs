@@ -53,6 +53,7 @@ pub(crate) fn add_to(root: Command) -> Command {
 fn about_group(group: &str) -> &'static str {
     match group {
         "order" => "Plan the exact order for a candidate",
+        "options" => "List an underlying's options",
         "market" => "Show indicators and levels",
         "mtf" => "Read the higher timeframes",
         "blackouts" => "List or add times around news in which no entry is made",

@@ -15,6 +15,7 @@ use checkrein_tools::{Context, Failure, fail};
 use crate::place::Place;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Connect an account at a broker, or check one
     #[command(subcommand)]
@@ -25,6 +26,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum AccountCommand {
     /// Take a broker's keys and write the account's mandate. Run it again to change the keys
     Add(Box<add::Args>),

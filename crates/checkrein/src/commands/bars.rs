@@ -38,7 +38,7 @@ pub(crate) enum Command {
     Sync(sync::Args),
 }
 
-/// What a file may leave unsaid.
+// What a file may leave unsaid. A doc comment here would become the command's description.
 #[derive(Debug, Clone, clap::Args)]
 pub(crate) struct Reading {
     /// The zone of times that carry none, such as America/Chicago

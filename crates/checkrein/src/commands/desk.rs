@@ -18,6 +18,7 @@ use checkrein_tools::{Failure, Role, Server, fail};
 use crate::{place::Place, print::quoted};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Prepare a folder for Claude Code, Codex and opencode, or bring it up to date
     Attach(attach::Args),

@@ -7,6 +7,7 @@ pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod bars;
 pub(crate) mod combine;
+pub(crate) mod completions;
 pub(crate) mod demo;
 pub(crate) mod desk;
 pub(crate) mod flatten;
@@ -70,6 +71,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
         Command::Backtest(args) => backtest::run(*args, place),
         Command::Ops(command) => ops::run(command, place),
         Command::Research(command) => research::run(command, place),
+        Command::Completions(args) => completions::run(&args),
         Command::Watch => watch::run(place),
     };
     done.map(|()| ExitCode::SUCCESS)

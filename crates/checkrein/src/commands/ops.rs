@@ -12,6 +12,7 @@ use checkrein_tools::Failure;
 use crate::place::Place;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Install the schedule, and list, run or read its jobs
     #[command(subcommand)]

@@ -17,6 +17,7 @@ use super::owner::confirm;
 use crate::place::Place;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Run, keep and rerun Python calculations, in a sandbox
     #[command(subcommand)]
@@ -33,6 +34,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Calc {
     /// Run a script in the sandbox, and record nothing
     Run {
@@ -52,6 +54,7 @@ pub(crate) enum Calc {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Dataset {
     /// Delete a dataset's rows for good, and record why
     Withdraw {
@@ -65,6 +68,7 @@ pub(crate) enum Dataset {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Decision {
     /// Record that you act on a judgment. It approves no order
     Adopt {
@@ -75,6 +79,7 @@ pub(crate) enum Decision {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Brain {
     /// List every installed version
     List,

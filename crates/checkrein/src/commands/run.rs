@@ -21,6 +21,7 @@ use crate::place::Place;
 const NEEDS_OWNER: u8 = 3;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Let an agent trade an account with nobody present
     Run(Box<Args>),

@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::{cli::Account, place::Place};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Rank a daily strategy's candidates among many symbols
     Screen(screen::Args),

@@ -12,6 +12,7 @@ mod attach;
 mod backtest;
 mod demo;
 mod docs;
+mod help;
 mod hooks;
 mod identity;
 mod ops;

@@ -15,6 +15,7 @@ use checkrein_tools::{Failure, fail};
 use crate::place::Place;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show the hashes of the harness, or say in words how two differ
     Identity(show::Args),
