@@ -30,14 +30,9 @@ pub(crate) fn ask(context: &mut Context, name: &str, arguments: Value) -> Output
 }
 
 /// Calls a tool for its JSON. A refusal by the gate is a result, and any other error a failure.
-pub(crate) fn call(
-    context: &mut Context,
-    name: &str,
-    mut arguments: Value,
-) -> Result<Value, Failure> {
-    arguments.as_object_mut().map(|arguments| arguments.insert("json".into(), json!(true)));
-    let output = ask(context, name, arguments);
-    serde_json::from_str(&output.text).map_err(|_| Failure(output.text))
+pub(crate) fn call(context: &mut Context, name: &str, arguments: Value) -> Result<Value, Failure> {
+    let Some(tool) = Tool::named(name) else { fail!("{name} cannot be called") };
+    tool.call_for_json(context, arguments)
 }
 
 pub(crate) fn propose(

@@ -143,10 +143,11 @@ impl Comparison {
     /// How alike their decisions were.
     pub fn pairing(&self) -> String {
         let Self { paired, agreed, unpaired, passed_by_b: (passed, net), .. } = *self;
-        let mut text = format!(
-            "Both decided on {}, and agreed on {agreed}. Only one had a cycle on {unpaired} more.",
-            show::count(paired, "bar")
-        );
+        let mut text =
+            format!("Both decided on {}, and agreed on {agreed}.", show::count(paired, "bar"));
+        if unpaired > 0 {
+            text += &format!(" On {unpaired} more, only one had a cycle.");
+        }
         if passed > 0 {
             let (trades, a, b) = (show::count(passed, "trade"), &self.a.name, &self.b.name);
             text += &format!(" Where {b} stood aside, {a} took {trades} that made {net:+}.");

@@ -10,7 +10,10 @@ use super::{
     model::{Model, briefing, calling, order_in, saying},
     wait_until,
 };
-use crate::support::{Machine, START, bars_csv, test_data, time};
+use crate::{
+    support::{Machine, START, bars_csv, test_data, time},
+    viewer::Viewer,
+};
 
 /// A jump that reaches its target, and then one that is stopped out.
 const WIN_THEN_LOSS: [f64; 16] =
@@ -194,6 +197,21 @@ fn compare_pairs_decisions_and_attributes_a_result_only_to_a_single_difference()
         "{several}"
     );
     assert!(machine.fails("replay compare a nowhere").contains("holds no finished replay"));
+}
+
+#[test]
+fn the_viewer_shows_the_report_a_comparison_and_each_cycle_with_a_models_words_as_text() {
+    let (machine, model) = (with_moves(&WIN_THEN_LOSS), Model::start(|_| saying("<b>No.</b>")));
+    machine.ok(&replay(&model.url, "--dir a"));
+    machine.ok("replay compare a/rules a");
+
+    let viewer = Viewer::start(&machine, "--home a/home");
+
+    viewer.shows("replay", &["Both decided on 2 bars, and agreed on 0", "stand aside"]);
+    viewer.shows("replay?compare=0", &["a/rules and a", "Only the model differs"]);
+    viewer.shows("runs", &["Runner Stopped", "jump long MNQ Stood aside &lt;b&gt;No."]);
+    let cycle = &viewer.links("runs", "runs?at=")[0];
+    viewer.shows(cycle, &["Cycle 3, bar", "place_order arguments", "You are the trader"]);
 }
 
 #[test]
