@@ -11,6 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::NamedTempFile;
 
 use crate::{Disk, Durability, Lock, Stat};
@@ -68,6 +69,13 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Exchanges two files atomically, if both exist and the file system can. Renaming one over the
+/// other would make ext4 write it out first, which takes a millisecond and is not wanted.
+fn swap(new: &Path, old: &Path) -> bool {
+    fs::symlink_metadata(old).is_ok_and(|old| old.is_file())
+        && renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).is_ok()
+}
+
 impl Disk for FileSystem {
     fn stat(&self, path: &Path) -> io::Result<Option<Stat>> {
         match fs::metadata(path) {
@@ -115,6 +123,9 @@ impl Disk for FileSystem {
         file.write_all(bytes)?;
         if synced && !self.defer(path) {
             file.as_file().sync_data()?;
+        } else if swap(file.path(), path) {
+            // The old contents now have the temporary name, and go with it.
+            return if synced { self.sync(folder_of(path)) } else { Ok(()) };
         }
         file.persist(path)?;
         if synced { self.sync(folder_of(path)) } else { Ok(()) }

@@ -5,7 +5,7 @@ use std::thread;
 use checkrein_market::{Duration, StrategyName, Time};
 use checkrein_store::{Realm, Severity};
 use checkrein_tools::Failure;
-use checkrein_trading::AccountRef;
+use checkrein_trading::{AccountRef, Simulation};
 
 use super::{Runner, lanes::Lane, reading::Source, schedule::Schedule};
 use crate::cycles::Event;
@@ -30,6 +30,10 @@ impl Runner {
     /// Goes on until it is stopped. A step that fails is reported to `warn`, and tried again.
     pub fn run(&mut self, mut warn: impl FnMut(&str)) -> Result<(), Failure> {
         self.accept_instructions()?;
+        // A simulated home's bars never change, so they are parsed once. Each step reports any fault.
+        if let Ok(Simulation { tapes, .. }) = self.context.simulation() {
+            self.watch.lanes.iter().for_each(|lane| drop(tapes.load(lane.instrument.symbol)));
+        }
         let (mut due, mut trouble) = (Time::MIN, None);
         while !self.is_stopping() {
             let now = self.context.now()?;

@@ -102,3 +102,10 @@ fn a_conversation_gets_fresh_bounds_for_each_request() {
 
     assert_eq!((child.line().unwrap(), child.line()), (b"last".to_vec(), None));
 }
+
+#[test]
+fn a_flood_with_no_newline_ends_a_conversation() {
+    let mut child = Child::start(&mut shell("cat /dev/zero"), ample()).unwrap();
+
+    assert_eq!((child.line(), child.finish().ending), (None, Ending::Flooded));
+}
