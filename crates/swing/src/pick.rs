@@ -8,6 +8,7 @@ use std::fmt;
 use checkrein_kernel::{Mandate, OrderId, TicketEnding, TicketId};
 use checkrein_market::{Contract, OptionTerms, StrategyName, Symbol, Time, Timeframe};
 use checkrein_signals::{Candidate, Library, Screen, SignalKind};
+use checkrein_store::{Alert, Severity};
 use checkrein_tools::{Context, Failure, SavedScreen, Screener, Strategies, Tool, fail, show};
 use checkrein_trading::{AccountRef, TicketFate};
 use serde::Serialize;
@@ -242,11 +243,20 @@ impl Night {
     }
 
     fn ticket(&self, context: &mut Context, id: TicketId, is_test: bool) -> Result<Fate, Failure> {
+        let home = context.home()?;
         let mut turn = context.harness()?.turn(AccountRef::Name(&self.account))?;
         let terms = show::ticket(turn.waiting_ticket(id)?);
         let approved = is_test && !turn.mandate().in_force().any(Mandate::is_real);
         if approved {
             turn.approve(id)?;
+        } else {
+            home.alert(&Alert {
+                at: turn.facts().now.to_string(),
+                severity: Severity::Warning,
+                account: self.account.clone(),
+                code: "pick_waits".into(),
+                text: format!("{} picked {terms}\nSee `checkrein approve`.", self.strategy),
+            });
         }
         Ok(Fate::Ticket { ticket: id, terms, approved })
     }

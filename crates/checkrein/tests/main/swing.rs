@@ -1,6 +1,7 @@
 //! The swing trader's desk.
 
 mod evening;
+mod quarter;
 mod reference;
 mod screen;
 

@@ -8,7 +8,7 @@ mod verdict;
 
 use std::time::Duration as Wait;
 
-use checkrein_kernel::MandateFile;
+use checkrein_kernel::{BrokerKind, MandateFile};
 use checkrein_market::{Calendar, Date, StrategyName, Time, Timeframe};
 use checkrein_signals::{SignalKind, Status, Strategy};
 use checkrein_store::{Digest, Durability, FileError, Home};
@@ -81,16 +81,20 @@ impl ForwardTests {
         self.tests.iter().filter(|test| test.stopped_at.is_none())
     }
 
-    /// The account that was `named`, or else the only one that no test has had.
+    /// The account that was `named`, or else the only one that no test has had. One at a broker
+    /// comes before the paper account that `init` left beside it.
     pub(crate) fn trading_account<'f>(
         &self,
         file: &'f MandateFile,
         named: Option<&str>,
     ) -> Result<&'f str, Failure> {
-        let is_free = |name: &&String| self.tests.iter().all(|test| test.account != **name);
-        let free: Vec<_> = file.accounts.keys().filter(is_free).collect();
-        match (named, free.as_slice()) {
-            (None, [only]) => Ok(only.as_str()),
+        let accounts = file.accounts.iter();
+        let free =
+            accounts.filter(|(name, _)| self.tests.iter().all(|test| test.account != **name));
+        let (paper, outside): (Vec<_>, Vec<_>) =
+            free.partition(|(_, mandate)| mandate.broker == BrokerKind::Paper);
+        match (named, outside.as_slice(), paper.as_slice()) {
+            (None, [(only, _)], _) | (None, [], [(only, _)]) => Ok(only.as_str()),
             _ => Ok(AccountRef::from(named).find(file)?.0),
         }
     }

@@ -57,6 +57,11 @@ impl Args {
 pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let mut context = place.owners_context()?;
     if context.home()?.realm() == Realm::Simulated {
+        // The preset's own job asks for nothing in particular, and has nothing to do here.
+        if args.symbols.is_empty() && args.universe.is_none() && !args.json {
+            say!("A simulated home has all its bars already.");
+            return Ok(());
+        }
         fail!(
             "a simulated home has no broker to sync from; its bars come from `checkrein init --sim --bars`"
         );

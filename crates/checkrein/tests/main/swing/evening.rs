@@ -50,6 +50,7 @@ fn the_best_candidate_becomes_one_ticket_for_the_next_open() {
     assert_eq!(first[0]["picks"][0]["symbol"], "BBB");
     assert!(again.contains("made already"), "{again}");
     assert_eq!(tickets.as_array().unwrap().len(), 1);
+    assert!(machine.ok("status").contains("dip picked ticket 1: buy 122 BBB"));
     assert_eq!(tickets[0]["for_open"], "2025-02-06T14:30:00Z");
     // A risk of $500 allows 124 at $4.02 each, and 122 with room for a gap of 1.5%.
     assert_eq!(tickets[0]["proposal"]["size"], 122);
