@@ -95,9 +95,10 @@ struct World {
 impl World {
     /// What makes a process keep the world's time.
     fn variables(&self) -> [(&str, String); 5] {
-        let missing = "set CHECKREIN_TEST_FAKETIME to the path of libfaketimeMT.so.1";
+        let library = std::env::var("CHECKREIN_TEST_FAKETIME")
+            .unwrap_or_else(|_| panic!("set CHECKREIN_TEST_FAKETIME to libfaketimeMT.so.1's path"));
         [
-            ("LD_PRELOAD", std::env::var("CHECKREIN_TEST_FAKETIME").expect(missing)),
+            ("LD_PRELOAD", library),
             ("FAKETIME_TIMESTAMP_FILE", self.machine.path("offset").display().to_string()),
             ("FAKETIME_NO_CACHE", "1".into()),
             ("FAKETIME_DONT_FAKE_MONOTONIC", "1".into()),
