@@ -195,6 +195,8 @@ pub(crate) fn usual<'a>(
         suited.partition(|strategy| library.is_bundled(strategy.name.as_str()));
     // Policies repeat the others' signals, and the one-minute strategies fire all the time.
     bundled.retain(|one| one.signal == SignalKind::Rules && one.timeframe != Timeframe::MINUTE);
+    // Stored bars come with no option chain.
+    bundled.retain(|one| one.option.is_none() || markets.iter().all(|it| it.finest.is_none()));
     // Daily and intraday strategies hold for such different times that they are not mixed unasked.
     if bundled.iter().any(|strategy| strategy.timeframe.is_intraday()) {
         bundled.retain(|strategy| strategy.timeframe.is_intraday());
