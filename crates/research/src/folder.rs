@@ -27,6 +27,12 @@ pub(crate) fn lock(desk: &Path) -> Result<Lock, Error> {
     lock.map_or_else(|| invalid("another writer is holding the desk's memory; try again"), Ok)
 }
 
+/// The text at a relative `path` with no `..` in it, or `None` if there is no such file.
+pub fn read_in_desk(desk: &Path, path: &str, limit: usize) -> Result<Option<String>, FileError> {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    Folder::at(desk, folder)?.map_or(Ok(None), |folder| folder.read(name, limit))
+}
+
 #[derive(Debug)]
 pub(crate) struct Folder {
     handle: File,

@@ -13,6 +13,7 @@ pub mod trail;
 
 use checkrein_store::FileError;
 
+pub use folder::read_in_desk;
 pub use memory::{Change, Flaw, Memory, Notes};
 pub use note::{Draft, Kind, Name, Note};
 pub use threads::{Ledger, Status, Thread, Threads, Update};
