@@ -3,7 +3,7 @@
 use checkrein_market::Time;
 use checkrein_ops::{
     InForce, Settings,
-    jobs::{GRACE, Installed, Outcome, Records, Run, Standing, Timetable, last_tick},
+    jobs::{GRACE, Installed, Job, Outcome, Records, Run, Standing, Timetable, last_tick},
 };
 use checkrein_store::Realm;
 use checkrein_tools::{Failure, redact};
@@ -43,7 +43,8 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
             Some(next) => ui::moment(*next),
             None => ui::badge(Tone::Neutral, if job.enabled { "Never" } else { "Off" }),
         };
-        let (result, at) = runs.last().map(|run| (badge(run), ui::moment(run.at))).unzip();
+        let (result, at) =
+            runs.last().map(|run| (badge(job, run, visit.now), ui::moment(run.at))).unzip();
         cells![link, job.times, next, result.unwrap_or_default(), at.unwrap_or_default()]
     };
     let columns = [
@@ -90,7 +91,7 @@ fn one(visit: &Visit<'_>, name: &str, timetable: &Timetable) -> Result<Markup, F
             Outcome::Failed { why } => ui::sentence(why),
             other => ui::sentence(&other.to_string()),
         };
-        cells![ui::moment(run.at), badge(run), why, ui::or_dash(run.took)]
+        cells![ui::moment(run.at), badge(job, run, visit.now), why, ui::or_dash(run.took)]
     };
     let columns = [
         Column::text("Time"),
@@ -111,8 +112,10 @@ fn one(visit: &Visit<'_>, name: &str, timetable: &Timetable) -> Result<Markup, F
     })
 }
 
-fn badge(run: &Run) -> Markup {
+fn badge(job: &Job, run: &Run, now: Time) -> Markup {
     let (tone, text) = match run.outcome {
+        // The viewer takes no lock, so it knows a dead run only by its age.
+        Outcome::Running if now - run.at > job.timeout + GRACE => (Tone::Bad, "Interrupted"),
         Outcome::Running => (Tone::Info, "Started"),
         Outcome::Succeeded => (Tone::Good, "Succeeded"),
         Outcome::Failed { .. } => (Tone::Bad, "Failed"),
