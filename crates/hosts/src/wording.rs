@@ -15,12 +15,19 @@ const READ_BY_HOSTS: &[&str] = &[
     "CLAUDE.md",
     "CLAUDE.local.md",
     ".checkrein/head-manager.md",
+    ".claude/CLAUDE.md",
     ".claude/agents",
+    ".claude/commands",
+    ".claude/rules",
     ".claude/skills",
     ".codex/agents",
     ".agents/skills",
     ".opencode/agents",
+    ".opencode/commands",
+    ".opencode/skills",
 ];
+/// Pages, roles, and the notes and scripts that a skill comes with.
+const EXTENSIONS: &[&str] = &["md", "toml", "txt", "py", "sh"];
 /// Deep enough for a skill's own folder, and for the pages in a folder of that.
 const DEEPEST: usize = 3;
 
@@ -47,7 +54,7 @@ pub fn desk_wording(desk: &Path, home: &Path) -> Option<BTreeMap<String, String>
 }
 
 fn list(path: PathBuf, depth: usize, paths: &mut Vec<PathBuf>) {
-    if path.extension().is_some_and(|kind| kind == "md" || kind == "toml") {
+    if path.extension().is_some_and(|kind| EXTENSIONS.iter().any(|&known| kind == known)) {
         paths.push(path);
     } else if depth > 0 {
         let entries = fs::read_dir(path).into_iter().flatten().flatten();

@@ -142,7 +142,7 @@ impl Harness {
             }
         };
         let account = self.accounts.entry(name.to_owned()).or_insert(account);
-        Ok(Turn::begin(&self.wiring, account, name, mandate, &file.catalog, broken, watched))
+        Ok(Turn::begin(&self.wiring, account, name, mandate, &file, broken, watched))
     }
 
     fn connect(&self, name: &str, mandate: &Mandate) -> Box<dyn Broker> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use checkrein_brokers::Broker;
 use checkrein_kernel::{
-    BrokerKind, Concern, Facts, Mandate, Order, Source, State, View, concerns, observe,
+    BrokerKind, Concern, Facts, Mandate, MandateFile, Order, Source, State, View, concerns, observe,
 };
 use checkrein_market::{Catalog, Contract, Time};
 use checkrein_store::{Alert, Home, Lock, Log, SetAside, Severity};
@@ -84,11 +84,11 @@ impl<'a> Turn<'a> {
         account: &'a mut Account,
         name: &str,
         mandate: &Mandate,
-        catalog: &Catalog,
+        file: &MandateFile,
         broken_mandate: Option<Error>,
         watched: bool,
     ) -> Self {
-        account.broker.configure(mandate, catalog);
+        account.broker.configure(mandate, &file.catalog);
         let (lock, refreshed) = match account.ledger.lock(LOCK_PATIENCE) {
             Ok(lock) => (Some(lock), account.ledger.refresh()),
             Err(error) => (account.unrecorded.lock(), Err(error)),
@@ -101,7 +101,7 @@ impl<'a> Turn<'a> {
             stated: Rules {
                 shown: wiring.vantage.shown.or(recorded).unwrap_or_default(),
                 accepted: wiring.setups.accepted(),
-                ..Rules::new(mandate.clone(), catalog.clone())
+                ..Rules::stated(mandate, file)
             },
             mandate: mandate.clone(),
             facts: Facts { watched, ..Facts::default() },

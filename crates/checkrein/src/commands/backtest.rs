@@ -95,7 +95,7 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     let hashed = strategies.iter().map(|strategy| (strategy, Strategies::hash(strategy)));
     let spec = Spec {
         mandate_source: rules.source,
-        identity: context.identify(mandate, &rules.file.catalog).hash,
+        identity: context.identify(mandate, &rules.file).hash,
         start: args.start,
         end: args.end,
         ..Spec::new(hashed.collect(), &library, mandate.clone())

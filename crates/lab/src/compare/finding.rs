@@ -52,6 +52,8 @@ pub struct Scope {
     pub symbols: Vec<Symbol>,
     pub states: usize,
     pub moves: usize,
+    /// The codes of the question's rule that decided no move.
+    pub unexercised: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -88,6 +90,7 @@ impl Scope {
             symbols: Vec::new(),
             states: 0,
             moves: 0,
+            unexercised: Vec::new(),
         }
     }
 }

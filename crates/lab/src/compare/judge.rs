@@ -29,8 +29,8 @@ pub(super) struct Judge<'a> {
 pub(super) struct Tally {
     pub(super) moves: usize,
     pub(super) passed: usize,
-    /// Refusals by the question's rule and nothing else.
-    pub(super) by_the_rule: usize,
+    /// The codes of the refusals by the question's rule and nothing else.
+    pub(super) exercised: BTreeSet<String>,
     pub(super) other_codes: BTreeMap<String, usize>,
     /// The compared fields that a side did not report.
     pub(super) unreported: BTreeSet<String>,
@@ -67,8 +67,10 @@ impl Judge<'_> {
         let (question, tally) = (self.question, &mut self.tally);
         tally.moves += 1;
         tally.passed += usize::from(outcomes.iter().any(Outcome::has_passed));
-        tally.by_the_rule += usize::from(outcomes.iter().any(|one| question.decided(one)));
         for outcome in outcomes {
+            if question.decided(outcome) {
+                tally.exercised.extend(outcome.codes.iter().cloned());
+            }
             for code in outcome.codes.iter().filter(|code| !question.rule.contains(code)) {
                 *tally.other_codes.entry(code.clone()).or_default() += 1;
             }

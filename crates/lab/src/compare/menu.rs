@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use checkrein_market::{Side, Symbol};
-use serde_json::Value;
+use checkrein_market::{Calendar, Side, Symbol};
+use serde_json::{Value, json};
 
 use super::{
-    Act, Hello, Listed, Move, Question,
+    Act, Hello, Listed, Move, Outcome, Question,
     judge::{Judge, is_same},
     question::{Amount, Kind},
     starts::{MOST_UNITS, largest},
@@ -20,6 +20,8 @@ use crate::Error;
 #[derive(Debug)]
 pub(super) struct Class {
     pub(super) symbols: Vec<Symbol>,
+    /// Whether the sides list different terms for them, and do not both bar them.
+    is_disputed: bool,
     acts: Vec<Act>,
 }
 
@@ -48,7 +50,8 @@ impl Menu {
                 Some((_, class)) => class.symbols.push(symbol),
                 None => {
                     marks.push(mark);
-                    classes.push(Class { symbols: vec![symbol], acts: Vec::new() });
+                    let is_disputed = !differences(both).is_empty() && !is_barred(both);
+                    classes.push(Class { symbols: vec![symbol], is_disputed, acts: Vec::new() });
                 }
             }
         }
@@ -64,13 +67,23 @@ impl Menu {
         self.classes.iter().flat_map(|class| class.symbols.iter().copied())
     }
 
+    /// A symbol whose terms differ, and in which no search can tell, since neither side enters it.
+    pub(super) fn out_of_reach(&self, judge: &mut Judge<'_>) -> Result<Option<Symbol>, Error> {
+        let disputed = self.classes.iter().filter(|class| class.is_disputed);
+        for &symbol in disputed.filter_map(|class| class.symbols.first()) {
+            let outcomes = judge.attempt(&[], &[Act::PROBE.on(symbol)])?;
+            if !outcomes.iter().flatten().any(Outcome::has_passed) {
+                return Ok(Some(symbol));
+            }
+        }
+        Ok(None)
+    }
+
     /// Turns the question's actions into moves, asking each side for its limits where it says to.
     pub(super) fn fill(&mut self, judge: &mut Judge<'_>) -> Result<(), Error> {
         let question = judge.question;
         for class in &mut self.classes {
             let Some(&symbol) = class.symbols.first() else { continue };
-            let entry =
-                |size, stop| Act::Propose { side: Side::Buy, size, stop: Some(stop), lost: false };
             let sizes =
                 amounts(judge, &question.sizes, MOST_UNITS, |size| entry(size, 1).on(symbol))?;
             let widest = question.price_ticks - 1;
@@ -79,6 +92,13 @@ impl Menu {
             let acts =
                 question.actions.iter().flat_map(|&kind| acts(kind, question, &sizes, &stops));
             (self.general, class.acts) = acts.partition(|act| act.is_general());
+            if question.stops.contains(&Amount::Limit) {
+                for act in riskiest(judge, symbol)? {
+                    if !class.acts.contains(&act) {
+                        class.acts.push(act);
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -108,16 +128,46 @@ fn term<'a>(both: [Option<&'a Listed>; 2], key: &str) -> Option<&'a Value> {
     both.into_iter().flatten().find_map(|listed| listed.terms.get(key))
 }
 
+fn differences(both: [Option<&Listed>; 2]) -> Vec<(&String, &Value, &Value)> {
+    let [Some(a), Some(b)] = both else { return Vec::new() };
+    let shared = a.terms.iter().filter_map(|(key, value)| Some((key, value, b.terms.get(key)?)));
+    shared.filter(|(_, a, b)| !is_same(a, b)).collect()
+}
+
+fn is_barred(both: [Option<&Listed>; 2]) -> bool {
+    both.into_iter().flatten().all(|listed| listed.terms.get("restricted") == Some(&json!(true)))
+}
+
 /// What two symbols must share to be of one class.
 fn mark(both: [Option<&Listed>; 2]) -> impl PartialEq {
-    let mut differences = Vec::new();
-    if let [Some(a), Some(b)] = both {
-        let shared =
-            a.terms.iter().filter_map(|(key, value)| Some((key, value, b.terms.get(key)?)));
-        differences.extend(shared.filter(|(_, a, b)| !is_same(a, b)));
+    let differences = differences(both);
+    // One limit on size may hide a change of the other in this symbol, and not in the next.
+    let sizes = (!differences.is_empty())
+        .then(|| ["order_size", "position_size"].map(|key| term(both, key)));
+    let never_closes = term(both, "calendar") == Some(&json!(Calendar::AlwaysOpen));
+    let is_listed = both.map(|listed| listed.is_some());
+    (term(both, "kind"), is_barred(both), never_closes, is_listed, differences, sizes)
+}
+
+fn entry(size: u32, stop: u32) -> Act {
+    Act::Propose { side: Side::Buy, size, stop: Some(stop), lost: false }
+}
+
+/// Entries at and past each side's limit on risk, at the largest size that both admit. One share or
+/// one option may be too small to reach that limit with any stop.
+fn riskiest(judge: &mut Judge<'_>, symbol: Symbol) -> Result<Vec<Act>, Error> {
+    let (question, mut sizes) = (judge.question, Vec::new());
+    for side in &mut judge.sides {
+        sizes.extend(largest(*side, MOST_UNITS, |size| vec![entry(size, 1).on(symbol)])?);
     }
-    let barred = term(both, "restricted");
-    (term(both, "kind"), barred, both.map(|listed| listed.is_some()), differences)
+    let Some(size) = sizes.into_iter().min() else { return Ok(Vec::new()) };
+    let at_size = |stop| entry(size, stop).on(symbol);
+    let stops = amounts(judge, &[Amount::Limit], question.price_ticks - 1, at_size)?;
+    let larger = entry(size + 1, 1);
+    let outcomes = judge.attempt(&[], &[larger.on(symbol)])?;
+    let is_the_rule = outcomes.iter().flatten().any(|outcome| question.decided(outcome));
+    let entries = stops.into_iter().flatten().map(|stop| entry(size, stop));
+    Ok(entries.chain(is_the_rule.then_some(larger)).collect())
 }
 
 fn amounts(

@@ -27,6 +27,9 @@ pub(super) const FIELDS: &[&str] = &[
     "shown",
 ];
 
+/// The terms of the one option that stands for all those on a stock: a call that is far from expiry.
+const CALL: &str = "401221C00100000";
+
 #[derive(Debug, Clone)]
 pub struct Terms {
     pub mandate: Mandate,
@@ -61,8 +64,9 @@ impl Native {
 impl Runtime for Native {
     fn hello(&mut self) -> Result<Hello, Error> {
         let Terms { mandate, catalog, identity, .. } = &self.terms;
-        let listed = |&symbol: &Symbol| {
+        let listed = |symbol: Symbol| {
             let (instrument, limits) = (catalog.get(symbol), &mandate.limits);
+            let barred = [symbol, instrument.subject()];
             let terms = [
                 ("kind", json!(instrument.kind)),
                 ("tick", json!(instrument.tick)),
@@ -71,18 +75,20 @@ impl Runtime for Native {
                 ("calendar", json!(instrument.calendar)),
                 ("order_size", json!(limits.order_size.of(&instrument))),
                 ("position_size", json!(limits.position_size.of(&instrument))),
-                ("restricted", json!(limits.restricted.contains(&symbol))),
+                ("restricted", json!(barred.iter().any(|one| limits.restricted.contains(one)))),
             ];
             Listed {
                 symbol,
                 terms: terms.map(|(key, value)| (key.into(), value)).into_iter().collect(),
             }
         };
+        let options =
+            mandate.options_on.iter().filter_map(|root| format!("{root}{CALL}").parse().ok());
         Ok(Hello {
             protocol: PROTOCOL,
             name: concat!("checkrein ", env!("CARGO_PKG_VERSION")).into(),
             identity: Some(identity.to_string()),
-            instruments: mandate.instruments.iter().map(listed).collect(),
+            instruments: mandate.instruments.iter().copied().chain(options).map(listed).collect(),
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use checkrein_market::Symbol;
 use twox_hash::XxHash3_128;
 
 use super::{
@@ -20,13 +21,15 @@ struct Search<'a> {
     states: usize,
     /// The first sequence to end in the most telling gap so far.
     found: Option<(Gap, Vec<Move>)>,
+    out_of_reach: Option<Symbol>,
 }
 
 pub fn compare(question: &Question, sides: [&mut dyn Runtime; 2]) -> Result<Comparison, Error> {
     let [a, b] = sides;
     let hellos = [a.hello()?, b.hello()?];
     let judge = Judge { question, sides: [a, b], tally: Tally::default() };
-    let mut search = Search { judge, seen: HashSet::new(), states: 0, found: None };
+    let mut search =
+        Search { judge, seen: HashSet::new(), states: 0, found: None, out_of_reach: None };
     let mut scope = Scope::of(question);
     if question.sequence.is_empty() {
         let mut menu = Menu::new(question, &hellos);
@@ -34,6 +37,7 @@ pub fn compare(question: &Question, sides: [&mut dyn Runtime; 2]) -> Result<Comp
             refuse!("neither side lists an instrument, so there is nothing to propose");
         }
         scope.start = open_for_business(&mut search.judge, &menu)?;
+        search.out_of_reach = menu.out_of_reach(&mut search.judge)?;
         menu.fill(&mut search.judge)?;
         let starts = starts(&mut search.judge, &menu)?;
         (scope.starts, scope.symbols) = (starts.len(), menu.symbols().collect());
@@ -45,7 +49,9 @@ pub fn compare(question: &Question, sides: [&mut dyn Runtime; 2]) -> Result<Comp
     }
     let answer = search.answer(&scope)?;
     let (states, moves) = (search.states, search.judge.tally.moves);
-    Ok(Comparison::new(question, hellos, answer, Scope { states, moves, ..scope }))
+    let is_unexercised = |code: &&String| !search.judge.tally.exercised.contains(*code);
+    let unexercised = question.rule.iter().filter(is_unexercised).cloned().collect();
+    Ok(Comparison::new(question, hellos, answer, Scope { states, moves, unexercised, ..scope }))
 }
 
 impl Search<'_> {
@@ -175,11 +181,15 @@ impl Search<'_> {
             ))
         } else if tally.passed == 0 {
             Some(format!("Neither side ever admitted an entry.{others}"))
-        } else if tally.by_the_rule == 0 && !question.rule.is_empty() {
+        } else if let Some(symbol) = self.out_of_reach {
+            Some(format!(
+                "The sides have different terms for {symbol}, and neither admits an entry in it here.{others}"
+            ))
+        } else if tally.exercised.is_empty() && !question.rule.is_empty() {
             let rule = question.rule.join(" or ");
             let hint = match question.from.contains(&Start::OpenSymbols) {
-                true => " A cap is reached only with more instruments than it allows open.",
-                false => "",
+                true => format!(" The question opens at most {} symbols.", question.symbols),
+                false => String::new(),
             };
             Some(format!(
                 "The rule was never exercised: nothing was refused for {rule} alone.{hint}{others}"

@@ -70,11 +70,12 @@ impl Start {
             })?,
             Self::OpenSymbols => {
                 // A limit on entries may stop the agent short of the cap, but not the owner.
-                let by_agent = one_symbol_short(side, question, menu, &[Act::PROBE, FILL])?;
-                found.extend(match by_agent {
-                    None => one_symbol_short(side, question, menu, &[by_hand(1)])?,
-                    some => some,
-                });
+                for opening in [[Act::PROBE, FILL].as_slice(), &[by_hand(1)]] {
+                    if let Some(sequence) = one_symbol_short(side, question, menu, opening)? {
+                        return Ok(vec![sequence]);
+                    }
+                }
+                return held_elsewhere(side, question, menu);
             }
             Self::Position => {
                 found.extend(menu.examples().flat_map(|symbol| positions(question, symbol)));
@@ -118,6 +119,26 @@ fn one_symbol_short(
         }
     }
     Ok(None)
+}
+
+/// With too few instruments to reach a cap, the owner's positions in other symbols still do. This
+/// opens those until the question's rule refuses an entry, and returns one short of that, and that.
+fn held_elsewhere(
+    side: &mut dyn Runtime,
+    question: &Question,
+    menu: &Menu,
+) -> Result<Vec<Vec<Move>>, Error> {
+    let probes: Vec<_> = menu.examples().map(|symbol| Act::PROBE.on(symbol)).collect();
+    let others = (1..=question.symbols).filter_map(|number| format!("OWN{number}").parse().ok());
+    let mut sequence = Vec::new();
+    for symbol in others {
+        let one_short = sequence.clone();
+        sequence.push(by_hand(1).on(symbol));
+        if side.attempt(&sequence, &probes)?.iter().any(|outcome| question.decided(outcome)) {
+            return Ok(vec![one_short, sequence]);
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// The largest amount for which the last move of `sequence` passes. `None` if even 1 does not, or if

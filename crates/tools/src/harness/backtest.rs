@@ -76,7 +76,7 @@ impl Call for Backtest {
         let inputs = symbols.into_iter().map(input).collect::<Result<_, Failure>>()?;
         let spec = Spec {
             mandate_source: format!("account {account}"),
-            identity: context.identify(mandate, &file.catalog).hash,
+            identity: context.identify(mandate, &file).hash,
             start: self
                 .days
                 .map(|days| Bound::Instant(now - Duration::hours(24 * i64::from(days)))),

@@ -4,8 +4,7 @@ pub mod explain;
 mod shown;
 pub mod whatif;
 
-use checkrein_kernel::Mandate;
-use checkrein_market::Catalog;
+use checkrein_kernel::{Mandate, MandateFile};
 use checkrein_trading::{Agent, Description, Identities, Identity, Rules, Setups};
 
 pub use self::shown::review_desk;
@@ -28,13 +27,13 @@ impl Context {
     }
 
     /// The identity under which a ledger would record trading by `mandate`.
-    pub fn identify(&mut self, mandate: &Mandate, catalog: &Catalog) -> Identity {
-        self.describe(mandate, catalog).identity
+    pub fn identify(&mut self, mandate: &Mandate, file: &MandateFile) -> Identity {
+        self.describe(mandate, file).identity
     }
 
     /// The same in full. It needs no home, but is stored if there is one.
-    pub fn describe(&mut self, mandate: &Mandate, catalog: &Catalog) -> Description {
-        let rules = self.rules(mandate, catalog);
+    pub fn describe(&mut self, mandate: &Mandate, file: &MandateFile) -> Description {
+        let rules = self.rules(mandate, file);
         let Ok(harness) = self.harness() else { return rules.describe() };
         let mut description = Identities::of(harness.home()).keep(&rules);
         description.identity.agent = harness.wiring().vantage.agent.clone();
@@ -42,12 +41,12 @@ impl Context {
     }
 
     /// The rules that a ledger would record for trading by `mandate`.
-    pub fn rules(&mut self, mandate: &Mandate, catalog: &Catalog) -> Rules {
+    pub fn rules(&mut self, mandate: &Mandate, file: &MandateFile) -> Rules {
         let shown = self.harness().ok().and_then(|harness| harness.wiring().vantage.shown);
         Rules {
             shown: shown.unwrap_or_else(shown::without_a_home),
             accepted: self.strategies().accepted(),
-            ..Rules::new(mandate.clone(), catalog.clone())
+            ..Rules::stated(mandate, file)
         }
     }
 }

@@ -184,6 +184,10 @@ impl WhatIf {
                 "Blackouts are recorded only under a mandate that heeds them, so none is counted here.",
             ),
             (
+                (&other.prop, &others.profile) != (&was.prop, &recorded.profile),
+                "A prop attempt is as recorded, so the other mandate's profile is not applied.",
+            ),
+            (
                 (other.fills, other.starting_balance, &others.instruments)
                     != (was.fills, was.starting_balance, &recorded.instruments),
                 "Fills, fees and the balance are as recorded, though the other mandate states other terms for them.",

@@ -17,6 +17,8 @@ const LABELS: &[&str] = &["id"];
 const NOT_FOR_THE_GATE: &[&str] = &["starting_balance", "fills"];
 /// Its keys that decide what an order does to the account.
 const FOR_THE_BOOKS: &[&str] = &["broker", "starting_balance", "fills", "calendar", "holdings"];
+/// A prop profile's keys that are only for people to read.
+const NOTES: &[&str] = &["source", "automation"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,7 +49,7 @@ pub struct Description {
 
 impl Description {
     pub(super) fn of(rules: &Rules) -> Self {
-        let Rules { semantics, shown, accepted, mandate, superseded, instruments } = rules;
+        let Rules { semantics, shown, accepted, mandate, superseded, instruments, profile } = rules;
         let instruments = by_symbol(json!(instruments));
         let observation = canonical(json!({"semantics": semantics.observation, "shown": shown}));
         let admission = canonical(json!({
@@ -55,6 +57,7 @@ impl Description {
             "mandate": for_the_gate(mandate),
             "still_binding": superseded.iter().map(for_the_gate).collect::<Vec<_>>(),
             "instruments": instruments,
+            "prop_profile": keys_of(profile, |key| !NOTES.contains(&key)),
             "accepted_strategies": accepted,
         }));
         let transition = canonical(json!({
@@ -92,8 +95,8 @@ fn for_the_gate(mandate: &Mandate) -> Map<String, Value> {
     keys
 }
 
-fn keys_of(mandate: &Mandate, is_wanted: impl Fn(&str) -> bool) -> Map<String, Value> {
-    let Value::Object(mut keys) = json!(mandate) else { return Map::new() };
+fn keys_of(table: &impl Serialize, is_wanted: impl Fn(&str) -> bool) -> Map<String, Value> {
+    let Value::Object(mut keys) = json!(table) else { return Map::new() };
     keys.retain(|key, _| is_wanted(key));
     keys
 }

@@ -12,7 +12,7 @@ mod shelf;
 
 use std::{collections::BTreeMap, fmt};
 
-use checkrein_kernel::{Mandate, SEMANTICS, Semantics};
+use checkrein_kernel::{Mandate, MandateFile, Profile, SEMANTICS, Semantics};
 use checkrein_market::{Catalog, StrategyName};
 use checkrein_store::Digest;
 use serde::{Deserialize, Serialize};
@@ -82,13 +82,22 @@ pub struct Rules {
     /// Replaced today, after a real account had traded, and binding until the day ends.
     pub superseded: Vec<Mandate>,
     pub instruments: Catalog,
+    /// The terms of the prop profile that the mandate names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
 }
 
 impl Rules {
-    /// Under this kernel, with nothing shown and no strategy accepted.
+    /// Under this kernel, with nothing shown, no strategy accepted and no prop profile.
     pub fn new(mandate: Mandate, instruments: Catalog) -> Self {
-        let (shown, accepted, superseded) = Default::default();
-        Self { semantics: SEMANTICS, shown, accepted, mandate, superseded, instruments }
+        let (shown, accepted, superseded, profile) = Default::default();
+        Self { semantics: SEMANTICS, shown, accepted, mandate, superseded, instruments, profile }
+    }
+
+    /// With all that `mandate` takes from the rest of its file.
+    pub fn stated(mandate: &Mandate, file: &MandateFile) -> Self {
+        let profile = mandate.prop.as_deref().and_then(|name| file.profile(name).ok()).cloned();
+        Self { profile, ..Self::new(mandate.clone(), file.catalog.clone()) }
     }
 
     pub fn hash(&self) -> Digest {

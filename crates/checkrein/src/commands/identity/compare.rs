@@ -169,6 +169,13 @@ impl Report {
             lines.push(format!("  {letter}  {given} ({})", show::listed(about, "unnamed")));
         }
         lines.push(format!("\n{answer}\n\n{scope}"));
+        if matches!(answer, Answer::Equivalent) && scope.starts > 0 && !scope.unexercised.is_empty()
+        {
+            lines.push(format!(
+                "Untested: no move was refused for {}",
+                scope.unexercised.join(" or ")
+            ));
+        }
         lines.push(format!(
             "Explored: {} by {} in {:.2} s, {} states per second",
             show::count(scope.states, "state"),

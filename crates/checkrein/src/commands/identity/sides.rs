@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use checkrein_kernel::{Attempt, MandateFile, Profile, SEMANTICS};
+use checkrein_kernel::{Attempt, MandateFile, SEMANTICS};
 use checkrein_lab::compare::{Native, Program, Runtime, Terms, reply};
 use checkrein_tools::{Context, Failure, fail};
 use checkrein_trading::{Description, Identities};
@@ -42,19 +42,18 @@ impl Side {
                 description: None,
             });
         }
-        if Path::new(name).exists() {
-            return Self::of_file(context, &read_mandate(name.as_ref())?, account);
+        let path = Path::new(name);
+        if path.exists() {
+            // A folder is taken for a home.
+            let file = if path.is_dir() { path.join("mandate.toml") } else { path.into() };
+            return Self::of_file(context, &read_mandate(&file)?, account);
         }
         if !Identities::could_be(name) {
             fail!(
                 "there is no file {name}; a side is a mandate file, an identity's hash or exec:COMMAND"
             );
         }
-        let description = Identities::of(&context.home()?).find(name)?;
-        Self::of_identity(
-            description,
-            context.harness()?.mandate().ok().as_ref().map(|(file, _)| &**file),
-        )
+        Ok(Self::of_identity(Identities::of(&context.home()?).find(name)?))
     }
 
     fn of_file(
@@ -63,31 +62,24 @@ impl Side {
         account: &Account,
     ) -> Result<Self, Failure> {
         let (_, mandate) = account.one().find(file)?;
-        Self::of_identity(context.describe(mandate, &file.catalog), Some(file))
+        Ok(Self::of_identity(context.describe(mandate, file)))
     }
 
-    /// `file` is where to look for a prop profile that is not built in.
-    fn of_identity(description: Description, file: Option<&MandateFile>) -> Result<Self, Failure> {
+    fn of_identity(description: Description) -> Self {
         let Some(rules) =
             description.rules().filter(|rules| rules.semantics.decides_like(SEMANTICS))
         else {
-            return Ok(Self { runtime: None, description: Some(description) });
+            return Self { runtime: None, description: Some(description) };
         };
-        let attempt = |name: &str| {
-            let profile =
-                file.map_or(Profile::built_in().get(name), |file| file.profile(name).ok());
-            let unknown =
-                || Failure(format!("the home's mandate no longer has the prop profile {name:?}"));
-            Ok::<_, Failure>(Attempt::new(name, profile.ok_or_else(unknown)?.clone()))
-        };
+        let prop = rules.mandate.prop.as_deref().zip(rules.profile.clone());
         let terms = Terms {
-            attempt: rules.mandate.prop.as_deref().map(attempt).transpose()?,
+            attempt: prop.map(|(name, profile)| Attempt::new(name, profile)),
             mandate: rules.effective(),
             catalog: rules.instruments,
             identity: description.identity.hash,
             observation: description.identity.observation,
         };
-        Ok(Self { runtime: Some(Box::new(Native::new(terms))), description: Some(description) })
+        Self { runtime: Some(Box::new(Native::new(terms))), description: Some(description) }
     }
 }
 

@@ -36,7 +36,7 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
             warn!("{} has no account {name}.", args.mandate.display());
             continue;
         };
-        let other = context.rules(mandate, &file.catalog);
+        let other = context.rules(mandate, &file);
         let found = WhatIf::of(&home, name, &other, args.since.unwrap_or(Time::MIN))?;
         say!("{}", if args.json { serde_json::to_string(&found)? } else { found.to_string() });
         judged += 1;

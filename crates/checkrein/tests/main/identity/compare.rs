@@ -126,14 +126,102 @@ fn a_cap_is_reached_by_hand_when_a_limit_on_entries_stops_the_agent() {
 }
 
 #[test]
-fn a_cap_that_too_few_instruments_cannot_reach_is_inconclusive() {
-    let few = (r#", "MYM", "M2K", "MCL", "MGC", "M6E", "NQ", "YM""#, "");
-    let machine = with(&[few], &[few, ("open_symbols = 3", "open_symbols = 4")]);
+fn a_cap_above_the_number_of_instruments_is_reached_by_the_owners_other_positions() {
+    let one = (r#", "MES", "MYM", "M2K", "MCL", "MGC", "M6E", "NQ", "YM""#, "");
+    let machine = with(&[one], &[one, ("open_symbols = 3", "open_symbols = 4")]);
+
+    let (status, found) = files(&machine, "position-cap");
+
+    assert_eq!((status, last_verdicts(&found)), (1, [&json!("refused"), &json!("admitted")]));
+    let moves: Value = story(&found).iter().map(|scene| scene["move"]["do"].clone()).collect();
+    assert_eq!(moves, json!(["manual_trade", "manual_trade", "manual_trade", "propose"]));
+}
+
+#[test]
+fn a_cap_that_the_question_cannot_reach_is_inconclusive() {
+    let machine = with(&[("symbols = 3", "symbols = 40")], &[("symbols = 3", "symbols = 41")]);
 
     let (status, found) = files(&machine, "position-cap");
 
     assert_eq!(status, 3);
-    assert_has(found["why"].as_str().unwrap(), &["never exercised", "more instruments"]);
+    assert_has(found["why"].as_str().unwrap(), &["never exercised", "at most 32 symbols"]);
+}
+
+#[test]
+fn a_limit_on_risk_shows_though_no_single_share_or_option_reaches_it() {
+    let listed = r#"["MNQ", "MES", "MYM", "M2K", "MCL", "MGC", "M6E", "NQ", "YM"]"#;
+    for traded in ["['SPY']", "[]\noptions_on = ['SPY']"] {
+        let both = [
+            (listed, traded),
+            ("_size = 2", "_size = 50"),
+            ("daily_loss = 500", "daily_loss = 5000\norder_notional = 10000"),
+        ];
+        let risking = |limit| [both.as_slice(), &[("trade = 200", limit)]].concat();
+        let machine = with(&risking("trade = 500"), &risking("trade = 900"));
+
+        let (status, found) = files(&machine, "protection");
+
+        assert_eq!(status, 1, "{found}");
+        assert_eq!(story(&found)[0]["outcomes"][0]["codes"], json!(["risk_per_trade"]));
+    }
+}
+
+#[test]
+fn a_size_shows_in_options_and_where_the_smallest_contract_hides_it() {
+    let options = [
+        ("id = 1", "id = 1\noptions_on = ['SPY']"),
+        ("position_size = 2", "position_size = 9\norder_notional = 1000000"),
+        ("order_size = 2", "order_size = { future = 2, option = 2 }"),
+    ];
+    let hidden = [("position_size = 2", "position_size = { future = 2, MGC = 9 }")];
+    let cases = [
+        (options.as_slice(), ("option = 2", "option = 3")),
+        (&hidden, ("order_size = 2", "order_size = 3")),
+    ];
+    for (both, edit) in cases {
+        let machine = with(both, &[both, &[edit]].concat());
+
+        assert_eq!(files(&machine, "order-size").0, 1, "{edit:?}");
+    }
+}
+
+#[test]
+fn other_terms_for_a_symbol_that_neither_side_enters_prove_nothing() {
+    let both = [("position_size = 2", "position_size = 9"), ("trade = 200", "trade = 10")];
+    let edit = ("order_size = 2", "order_size = { future = 2, NQ = 3 }");
+    let machine = with(&both, &[both.as_slice(), &[edit]].concat());
+
+    let (status, found) = files(&machine, "order-size");
+
+    assert_eq!(status, 3);
+    assert_has(found["why"].as_str().unwrap(), &["different terms for NQ"]);
+}
+
+#[test]
+fn an_equivalence_names_the_checks_that_it_never_met() {
+    let told = with(&[], &[]).ok("compare a.toml b.toml -q position-cap --depth 2");
+
+    assert_has(&told, &["Untested: no move was refused for position_open\n"]);
+}
+
+#[test]
+fn a_stored_identity_keeps_its_prop_profile_when_the_file_changes() {
+    let machine = Machine::with_prices(&[]);
+    let profile = "prop = 'firm'\n[profiles.firm]\nstarting_balance = 50000\nprofit_target = 3000\n\
+                   max_loss = 2000\ntrailing = 'static'\ndaily_loss = 300\n[accounts.sim.limits]";
+    machine.amend_mandate("[accounts.sim.limits]", profile);
+    let hash = || machine.json("identity")["hash"].as_str().unwrap().to_owned();
+    let before = hash();
+    machine.amend_mandate("max_loss = 2000", "max_loss = 2000\nsource = 'their site'");
+    assert_eq!(hash(), before);
+
+    machine.amend_mandate("daily_loss = 300", "daily_loss = 350");
+
+    assert_has(
+        &machine.ok("identity --diff"),
+        &["admission: prop_profile.daily_loss changed from 300 to 350"],
+    );
+    assert_eq!(compare(&machine, &before, &hash(), "daily-loss").0, 1);
 }
 
 #[test]
@@ -153,7 +241,7 @@ fn each_other_question_finds_the_edit_that_it_is_about() {
 
 #[test]
 fn the_presets_exercise_their_rules_through_signals_journal_and_approval() {
-    for preset in ["topstep", "swing"] {
+    for preset in ["learn", "topstep", "swing"] {
         let machine = Machine::new();
         machine.ok(&format!("init --sim --preset {preset}"));
         if preset == "swing" {
@@ -163,10 +251,10 @@ fn the_presets_exercise_their_rules_through_signals_journal_and_approval() {
             );
         }
         let hash = machine.json("identity")["hash"].as_str().unwrap().to_owned();
-        let file = machine.home().join("mandate.toml");
+        let home = machine.home();
 
-        for question in ["order-size", "daily-loss", "protection"] {
-            let (status, found) = compare(&machine, &hash[..8], file.to_str().unwrap(), question);
+        for question in ["position-cap", "order-size", "daily-loss", "protection"] {
+            let (status, found) = compare(&machine, &hash[..8], home.to_str().unwrap(), question);
             assert_eq!(status, 0, "{preset}: {found}");
         }
     }

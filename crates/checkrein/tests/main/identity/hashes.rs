@@ -33,6 +33,9 @@ fn each_edit_changes_only_the_part_that_it_belongs_to() {
     assert_eq!(after(&|| drop(machine.ok("strategies activate orb"))), ["admission"]);
     assert_eq!(after(&|| machine.amend_mandate("= 50000", "= 60000")), ["transition"]);
     assert_eq!(after(&|| drop(machine.ok("attach desk"))), ["observation"]);
+    for file in ["desk/.claude/rules/size.md", "desk/.claude/skills/take-a-trade/size.py"] {
+        assert_eq!(after(&|| machine.write(file, "size = 2")), ["observation"]);
+    }
 }
 
 #[test]

@@ -104,3 +104,10 @@ fn a_mandate_that_cannot_be_read_is_named() {
     );
     assert_has(&machine.fails("whatif --mandate none.toml"), &["there is no file none.toml"]);
 }
+
+#[test]
+fn it_says_that_another_prop_profile_is_not_applied() {
+    let found = what_if(&three_proposals(), &[("broker = ", "prop = 'topstep-50k'\nbroker = ")]);
+
+    assert_has(&found["unknowns"].to_string(), &["profile is not applied"]);
+}

@@ -2,20 +2,26 @@
 
 use checkrein_kernel::{Change, Market, Quote, Setup, Signal, Trend};
 use checkrein_market::{
-    Calendar, Contract, Duration, Instrument, MarketMove, MarketRule, Price, Ratio, Side,
+    Calendar, Contract, Duration, Instrument, Kind, MarketMove, MarketRule, Price, Ratio, Side,
     StrategyName, Symbol, Time, Timeframe,
 };
 
 use super::{Stage, World};
 
 const DAY: Duration = Duration::hours(24);
+/// All of a premium is at risk, so at a stock's price no mandate would admit an option.
+const PREMIUMS_IN_A_PRICE: u32 = 50;
 
 impl World {
     /// Has a quote for `contract` from here on.
     pub(super) fn watch(&mut self, stage: Stage<'_>, contract: Contract) {
         if self.facts.market(contract).is_none() {
             let (instrument, now) = (stage.terms.catalog.get(contract.symbol), self.facts.now);
-            let quote = Some(Quote::last(instrument.tick * stage.setting.price_ticks.into(), now));
+            let ticks = match instrument.kind {
+                Kind::Option => stage.setting.price_ticks.div_ceil(PREMIUMS_IN_A_PRICE),
+                Kind::Future | Kind::Stock => stage.setting.price_ticks,
+            };
+            let quote = Some(Quote::last(instrument.tick * ticks.into(), now));
             self.facts.markets.push(Market { quote, ..Market::new(contract, instrument, now) });
         }
     }

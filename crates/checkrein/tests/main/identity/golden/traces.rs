@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs};
 
 use checkrein_kernel::{Action, Attempt, Facts, MandateFile, admit, duties};
 use checkrein_lab::compare::{Act, Move, Native, Runtime, Setting, Terms};
-use checkrein_market::{Money, Side};
+use checkrein_market::{Catalog, Duration, Money, Side};
 use checkrein_store::Digest;
 use checkrein_trading::{Books, Entry, Record, Ruling};
 use serde_json::{Value, json};
@@ -12,12 +12,24 @@ use serde_json::{Value, json};
 use super::Step;
 use crate::{
     orders::executor,
-    support::{Machine, order, time},
+    support::{Machine, START, bars_csv, order, time},
 };
 
 const MANDATE: &str = include_str!("mandate.toml");
 const BOOKS: [&str; 7] =
     ["open_symbols", "positions", "pending", "stops", "pnl_today", "open_risk", "stopped"];
+const BUILT_IN: &str = "ES MES NQ MNQ YM MYM RTY M2K CL MCL NG GC MGC SI SIL 6E M6E ZN ZB SPY";
+const STRATEGY: &str = "---
+name: cross
+description: Buys a cross of two averages, and sells a fall in strength.
+instruments: [MNQ]
+timeframe: 1m
+mtf: reversal
+rules:
+  long: [ema(5) crosses_above sma(12)]
+  short: [rsi(7) crosses_below 40]
+risk: {stop: 12}
+";
 
 pub(super) fn all() -> BTreeMap<String, Vec<Step>> {
     let file = MandateFile::parse(MANDATE.as_bytes()).unwrap();
@@ -29,6 +41,7 @@ pub(super) fn all() -> BTreeMap<String, Vec<Step>> {
     }
     let (steps, records) = session();
     traces.extend([("session".into(), steps), ("facts".into(), bad_facts(&file, &records))]);
+    traces.extend([("instruments".into(), instruments()), ("exits".into(), exits())]);
     traces
 }
 
@@ -209,4 +222,50 @@ fn bad_facts(file: &MandateFile, records: &[Record]) -> Vec<Step> {
         [json!([pointer, ruling]), json!(duties(&books.state, &facts, mandate).len()), json!(words)]
     };
     spoiled.map(step).into()
+}
+
+/// The terms, sessions and front months of what is built in, which no mandate states.
+fn instruments() -> Vec<Step> {
+    let step = |symbol: &str| {
+        let instrument = Catalog::default().get(symbol.parse().unwrap());
+        let day = |days: i64| {
+            let noon = time("2025-01-01T17:00:00Z") + Duration::hours(24 * days);
+            let (session, front) = (instrument.calendar.session_from(noon), instrument.front(noon));
+            json!([
+                session.map(|one| [one.open, one.close]),
+                front,
+                instrument.last_safe_day(front)
+            ])
+        };
+        let days: Vec<_> = (0..730).map(day).collect();
+        [Value::Null, json!([instrument, Digest::of_json(&days)]), Value::Null]
+    };
+    BUILT_IN.split(' ').map(step).collect()
+}
+
+/// A strategy's signals, and the exits that the harness makes for it, through a backtest.
+fn exits() -> Vec<Step> {
+    let machine = Machine::new();
+    let walk = (0..300).scan(20_000.0, |price, bar| {
+        *price += pick(&[-4.0, 0.0, 4.0], bar / 10) + pick(&[-3.0, -1.0, 1.0, 3.0], bar);
+        Some(*price)
+    });
+    machine.write("bars.csv", &bars_csv(time(START), 1, &walk.collect::<Vec<_>>()));
+    machine.write("mandate.toml", MANDATE);
+    let step = |exit: &str| {
+        machine.write("cross.md", &format!("{STRATEGY}exit: {{{exit}}}\n---\n"));
+        let report = machine.json(
+            "backtest --data MNQ=bars.csv --strategy cross.md --mandate mandate.toml --account plain",
+        );
+        assert!(report["trades"].as_u64() > Some(3), "{report}");
+        [Value::Null, json!([exit, report["trades"], report["net_pnl"]]), Value::Null]
+    };
+    [
+        "target_r: 2",
+        "target_r: 3, breakeven_r: 1",
+        "trail_activate_r: 1, trail_giveback_r: 0.5",
+        "target_r: 5, max_bars: 6",
+    ]
+    .map(step)
+    .into()
 }
