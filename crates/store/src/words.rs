@@ -84,7 +84,7 @@ impl Words {
         Ok(command)
     }
 
-    /// The desk that it works in or names a file in, even within a shell's line or by the `PATH`.
+    /// The desk that it works in or names a file in, even in a shell's line or by a variable.
     pub fn desk(&self, around: &Surroundings<'_>) -> Option<PathBuf> {
         if self.is_checkrein() {
             return None;
@@ -94,13 +94,22 @@ impl Words {
         let words = || [&self.program].into_iter().chain(&self.arguments).map(String::as_str);
         let is_joint = |c: char| c.is_whitespace() || "\"'=:;|&()<>".contains(c);
         let names = words().chain(words().flat_map(|word| word.split(is_joint)));
-        let files = names.filter(|name| !name.is_empty()).flat_map(|name| {
-            let name = Self::expand(&name.replacen("$HOME/", "~/", 1));
+        let values = around.variables.iter().filter(|(name, _)| *name != "PATH");
+        let paths =
+            values.flat_map(|(_, value)| value.split(':')).filter(|one| one.starts_with('/'));
+        let files = names.chain(paths).filter(|name| !name.is_empty()).flat_map(|name| {
+            let name =
+                Self::expand(&name.replacen("${HOME}/", "~/", 1).replacen("$HOME/", "~/", 1));
             let on_path = folders.iter().map(|folder| around.folder.join(folder).join(&name));
-            on_path.chain([around.folder.join(&name)]).collect::<Vec<_>>()
+            // One that is not there counts too: it may be a pattern, or an agent may yet write it.
+            on_path
+                .filter(|file| file.exists())
+                .chain([around.folder.join(&name)])
+                .collect::<Vec<_>>()
         });
         // A link counts both where it lies and where it leads.
-        let places = files.filter_map(|file| Some([file.canonicalize().ok()?, file])).flatten();
+        let real = |file: &Path| file.ancestors().find_map(|part| part.canonicalize().ok());
+        let places = files.flat_map(|file| real(&file).into_iter().chain([file]));
         let is_desk = |folder: &&Path| {
             [".checkrein", "strategies"].iter().any(|mark| folder.join(mark).is_dir())
                 && !around.home.path().starts_with(folder)
