@@ -53,6 +53,8 @@ pub struct Attempt {
     pub model: Option<String>,
     /// `None` if the provider did not say and no prices are set.
     pub cost: Option<Money>,
+    /// What counts toward the day's spend in place of `cost`, if it was ended before it could say.
+    pub presumed: Option<Money>,
     pub failure: Option<String>,
 }
 
@@ -92,6 +94,13 @@ impl Response {
     pub fn cost(&self) -> Option<Money> {
         let costs = self.attempts.iter().chain(&self.summaries).filter_map(|attempt| attempt.cost);
         costs.reduce(|sum, cost| sum + cost)
+    }
+
+    /// What counts toward the day's spend.
+    fn charge(&self) -> Money {
+        let attempts = self.attempts.iter().chain(&self.summaries);
+        let charges = attempts.filter_map(|attempt| attempt.presumed.or(attempt.cost));
+        charges.fold(Money::ZERO, |sum, charge| sum + charge)
     }
 
     /// Who answered, and who failed first: `by grok (grok-4), after local failed (…)`.

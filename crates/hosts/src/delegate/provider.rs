@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration as Wait};
 
 use checkrein_market::{Duration, Money};
 use checkrein_net::Address;
-use checkrein_store::{Bounds, Child, Home, Surroundings, Words};
+use checkrein_store::{Bounds, Child, Ending, Home, Surroundings, Words};
 use serde::Deserialize;
 
 use super::{Question, grok::Grok};
@@ -68,6 +68,16 @@ impl Provider {
     /// Whether its answer to a task may hold what strangers wrote.
     pub(super) fn reaches_outside(&self) -> bool {
         matches!(self, Self::Grok { .. } | Self::Command { trusted: None | Some(false), .. })
+    }
+
+    /// A worker reports its use at its end, so one that ran out of time counts as its whole budget.
+    pub(super) fn presumed_cost(&self, answer: &Answer) -> Option<Money> {
+        let (Self::Claude(worker) | Self::Codex(worker @ Worker { prices: Some(_), .. })) = self
+        else {
+            return None;
+        };
+        let was_cut_off = answer.failure.as_ref()?.contains(&Ending::TimedOut.to_string());
+        was_cut_off.then(|| worker.budget.unwrap_or(BUDGET))
     }
 
     /// The answer, and the addresses that it cites.

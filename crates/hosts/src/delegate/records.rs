@@ -62,6 +62,19 @@ fn records(home: &Home) -> PathBuf {
     home.path().join("delegations")
 }
 
+/// The tasks of one day in UTC.
+fn ids_on(home: &Home, day: Time) -> impl Iterator<Item = String> {
+    let ids = (1..).map(move |number| format!("{}-{number}", day.utc_date()));
+    ids.take_while(move |id| records(home).join(id).exists())
+}
+
+/// An agent reads the complaint, and the parser's own may quote a key.
+fn load_routes(home: &Home) -> Result<Routes, Error> {
+    Routes::load(home).or_else(|_| {
+        refuse("delegate.toml has a mistake; the owner finds it with `checkrein delegate --edit`")
+    })
+}
+
 fn lock(home: &Home, path: &Path, patience: Wait) -> Result<Option<Lock>, FileError> {
     home.disk().lock(path, patience).map_err(FileError::at(path))
 }
@@ -77,31 +90,22 @@ impl<'a> Delegation<'a> {
         now: Time,
         request: impl Fn(&str) -> Request,
     ) -> Result<Self, Error> {
-        let routes = Routes::load(home)?;
+        let routes = load_routes(home)?;
         let Some(_lock) = lock(home, &records(home).join("accept.lock"), PATIENCE)? else {
             return refuse("another process has long been recording a task; try again");
         };
-        let ids = (1..).map(|number| format!("{}-{number}", now.utc_date()));
-        let earlier: Vec<_> = ids.take_while(|id| records(home).join(id).exists()).collect();
-        let id = format!("{}-{}", now.utc_date(), earlier.len() + 1);
+        let earlier = ids_on(home, now).count();
+        let id = format!("{}-{}", now.utc_date(), earlier + 1);
         let task = Self { home, request: request(&id), id, at: now };
         check(&task.request.prompt)?;
         routes.chain(&task.request.choice)?;
-        let costs =
-            earlier.iter().filter_map(|id| Self::open(home, id).ok()?.ending().ok()??.ok()?.cost());
-        let spent = costs.fold(Money::ZERO, |sum, cost| sum + cost);
-        if earlier.len() >= routes.tasks_per_day {
+        if earlier >= routes.tasks_per_day {
             return refuse(format!(
                 "today's {} tasks are used up; the owner sets tasks_per_day",
                 routes.tasks_per_day
             ));
         }
-        if spent >= routes.spend_per_day {
-            return refuse(format!(
-                "today's tasks have cost {spent}; the owner's spend_per_day is {}",
-                routes.spend_per_day
-            ));
-        }
+        task.check_spend(&routes)?;
         task.store("request.json", &task.request)?;
         Ok(task)
     }
@@ -148,8 +152,10 @@ impl<'a> Delegation<'a> {
 
     fn work(&self, mask: fn(&str) -> String) -> Result<Response, Error> {
         let (routes, Request { choice, prompt, folder, response: path }) =
-            (Routes::load(self.home)?, &self.request);
+            (load_routes(self.home)?, &self.request);
         let _place = self.take_a_place(routes.at_once.get())?;
+        // Any number can be accepted before the first has cost anything.
+        self.check_spend(&routes)?;
         let is_made = !folder.exists();
         fs::create_dir_all(folder).map_err(FileError::at(folder))?;
         let done = routes.work(self.home, choice, prompt, &crate::resolve(folder)?);
@@ -160,16 +166,33 @@ impl<'a> Delegation<'a> {
         for attempt in response.attempts.iter_mut().chain(&mut response.summaries) {
             attempt.failure = attempt.failure.as_deref().map(mask);
         }
+        // It is paid for, so it is kept in the home even if its file cannot be written.
+        self.store("response.json", &response)?;
         if let Some(text) = full_text {
             self.store("unsummarised.json", &text)?;
         }
         if response.answered_by().is_some() {
-            // It is paid for, so it is kept in the home even if its file cannot be written.
-            self.store("response.json", &response)?;
             folder::write(path, response.document().as_bytes(), Access::Usual)
                 .map_err(FileError::at(path))?;
         }
         Ok(response)
+    }
+
+    fn check_spend(&self, routes: &Routes) -> Result<(), Error> {
+        let charge = |id: String| {
+            let path = records(self.home).join(id).join("response.json");
+            let stored: Stored<Response> = self.home.disk().read_json(&path).ok()??;
+            Some(stored.content.charge())
+        };
+        let charges = ids_on(self.home, self.at).filter_map(charge);
+        let spent = charges.fold(Money::ZERO, |sum, charge| sum + charge);
+        if spent >= routes.spend_per_day {
+            return refuse(format!(
+                "today's tasks have cost {spent}; the owner's spend_per_day is {}",
+                routes.spend_per_day
+            ));
+        }
+        Ok(())
     }
 
     /// Every holder has a deadline, so the wait ends.
@@ -222,6 +245,9 @@ impl Request {
             return refuse(format!("there is no file {}", path.display()));
         }
         let bytes = home.disk().read(path, LONGEST_PROMPT)?.unwrap_or_default();
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(text.into_owned()),
+            _ => refuse(format!("{} is not UTF-8; save it as UTF-8", path.display())),
+        }
     }
 }

@@ -15,8 +15,6 @@ use super::{
 };
 
 const LIMIT: usize = 256 << 10;
-/// The route that outside text passes through.
-const SUMMARY: &str = "summary";
 const WORKER: &str = "You have been handed one task, and nobody can answer a question about it. \
     Your last message is the whole of your answer.";
 
@@ -58,6 +56,10 @@ pub enum Choice {
 impl Routes {
     /// The file that a new home is given.
     pub const FIRST: &str = include_str!("first.toml");
+    /// The route that outside text passes through.
+    pub const SUMMARY: &str = "summary";
+    /// The route that ranks the problems of a health check.
+    pub const TRIAGE: &str = "triage";
 
     pub fn path(home: &Home) -> PathBuf {
         home.path().join("delegate.toml")
@@ -89,7 +91,7 @@ impl Routes {
                         return fault(format!("names {name} twice"));
                     }
                     Some(Provider::Openai { .. }) => {}
-                    Some(_) if kind == SUMMARY => {
+                    Some(_) if kind == Self::SUMMARY => {
                         return fault(format!(
                             "takes only providers of kind openai, which have no tools, and {name} is not one"
                         ));
@@ -138,6 +140,7 @@ impl Routes {
         for (name, provider) in chain.iter().filter_map(|&name| self.providers.get_key_value(name))
         {
             let (answer, cited) = provider.ask(question);
+            let presumed = provider.presumed_cost(&answer);
             let failure = match answer.failure {
                 Some(why) => Some(one_line(&why, 400)),
                 None if answer.text.trim().is_empty() => Some("it ended without an answer".into()),
@@ -149,6 +152,7 @@ impl Routes {
                 provider: name.clone(),
                 model,
                 cost: answer.cost,
+                presumed,
                 failure,
             });
             if response.answered_by().is_some() {
@@ -178,7 +182,7 @@ impl Routes {
         response.changes = Survey::of(folder)
             .map_or_else(|why| vec![why.to_string()], |after| before.changes_by(&after));
         let Some(chain) =
-            self.chain(&Choice::Kind(SUMMARY.into())).ok().filter(|_| response.untrusted)
+            self.chain(&Choice::Kind(Self::SUMMARY.into())).ok().filter(|_| response.untrusted)
         else {
             return Ok((response, None));
         };

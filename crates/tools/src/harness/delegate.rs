@@ -4,10 +4,10 @@ use std::{path::Path, time::Duration};
 
 use checkrein_brokers::{Clock, SystemClock};
 use checkrein_hosts::{
-    delegate::{Choice, Delegation, Request, Standing},
+    delegate::{Choice, Delegation, LONGEST_PROMPT, Request, Routes, Standing},
     resolve,
 };
-use checkrein_store::Home;
+use checkrein_research::read_in_desk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -64,11 +64,15 @@ impl Call for Delegate {
                 return reply(&task, WAIT);
             }
             Self { kind: Some(kind), file: Some(file), prompt: None, id: None } => {
-                (kind, read(home, desk, &file)?)
+                (kind, read(desk, &file)?)
             }
             Self { kind: Some(kind), prompt: Some(prompt), file: None, id: None } => (kind, prompt),
             _ => fail!("give kind with either file or prompt, or else only id"),
         };
+        // Here their providers would have tools, which the owner did not set them up with.
+        if [Routes::TRIAGE, Routes::SUMMARY].contains(&kind.as_str()) {
+            fail!("the route {kind} is for Checkrein's own use; choose another kind");
+        }
         if holds_secret(&prompt) {
             fail!("the prompt seems to hold a key; leave it out");
         }
@@ -93,12 +97,15 @@ impl Call for Delegate {
 }
 
 /// The server can read what the agent cannot, so it reads only what is plainly a prompt.
-fn read(home: &Home, desk: &Path, file: &str) -> Result<String, Failure> {
+fn read(desk: &Path, file: &str) -> Result<String, Failure> {
     let path = resolve(&desk.join(file))?;
-    if !path.starts_with(desk) || !path.extension().is_some_and(|end| end == "md" || end == "txt") {
-        fail!("file must be a .md or .txt file in the desk");
-    }
-    Ok(Request::read_prompt(home, &path)?)
+    let is_prompt = |path: &&Path| path.extension().is_some_and(|end| end == "md" || end == "txt");
+    let Some(inside) = path.strip_prefix(desk).ok().filter(is_prompt).and_then(Path::to_str) else {
+        fail!("file must be a .md or .txt file in the desk")
+    };
+    // It follows no link, so one that is put in place after the check leads nowhere.
+    let text = read_in_desk(desk, inside, LONGEST_PROMPT)?;
+    text.ok_or_else(|| Failure(format!("there is no file {}", path.display())))
 }
 
 fn reply(task: &Delegation<'_>, patience: Duration) -> Result<Reply, Failure> {

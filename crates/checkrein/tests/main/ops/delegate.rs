@@ -2,7 +2,7 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde_json::{Value, json};
 
-use super::{Service, machine, read, script, set};
+use super::{Service, machine, read, script, set, with_bin};
 use crate::support::{Machine, order};
 
 pub(super) fn grok_says(text: &str) -> Value {
@@ -223,11 +223,13 @@ fn the_tool_reads_only_a_prompt_in_the_desk_and_is_not_for_the_executor() {
 fn a_mistake_is_named_before_anything_runs() {
     let machine = with_scripts(&[("notes", "touch \"$HOME/asked\"; echo done")]);
     machine.write("empty.md", "\n");
+    fs::write(machine.path("latin.md"), b"\xa3100").unwrap();
     let cases = [
         ("task.md", "This home has work"),
         ("task.md --kind wrok", "did you mean `work`?"),
         ("task.md gone.md --kind work", "there is no file"),
         ("empty.md --kind work", "the prompt is empty"),
+        ("latin.md --kind work", "save it as UTF-8"),
         ("task.md --kind work --out task.md", "cannot take this one"),
     ];
     for (line, complaint) in cases {
@@ -251,4 +253,43 @@ fn a_new_home_tries_codex_and_then_claude() {
         ran.stderr.contains("codex is not on the PATH") && ran.stderr.contains("and claude failed"),
         "{ran:?}"
     );
+}
+
+#[test]
+fn tasks_that_were_accepted_together_stop_at_the_days_spend() {
+    let grok = Service::answering(200, grok_says("Yes."));
+    let machine = with_research(&grok, "spend_per_day = 1\nat_once = 1");
+    let prompts = ["a.md", "b.md", "c.md", "d.md", "e.md", "f.md"];
+    prompts.iter().for_each(|name| machine.write(name, "CPI?"));
+
+    let complaint = machine.fails(&format!("delegate {} --kind research", prompts.join(" ")));
+
+    assert_eq!((grok.calls().len(), complaint.matches("have cost $1.20").count()), (2, 4));
+}
+
+#[test]
+fn a_worker_that_runs_out_of_time_counts_as_its_whole_budget() {
+    let machine = with_scripts(&[]);
+    script(&machine, "bin/claude", "sleep 600");
+    let slow = "[providers.slow]\nkind = 'claude'\ntimeout = '100ms'\nbudget = 10";
+    set(&machine, "delegate.toml", slow);
+    let ask = || with_bin(&machine, "delegate task.md --provider slow").stderr;
+
+    assert!(ask().contains("ran out of time"));
+
+    // At midnight UTC the count starts again.
+    assert!((0..2).any(|_| ask().contains("have cost $10.00")));
+}
+
+#[test]
+fn the_tool_has_neither_the_triage_route_nor_a_key_from_a_mistaken_file() {
+    let grok = Service::answering(200, grok_says("Yes."));
+    let machine = with_research(&grok, "routes.triage = ['grok']");
+
+    let why = by_tool(&machine, json!({"kind": "triage", "prompt": "Search."})).unwrap_err();
+    assert!(why.contains("for Checkrein's own use") && grok.calls().is_empty(), "{why}");
+
+    set(&machine, "delegate.toml", "providers.grok = 'hunter2'");
+    let why = by_tool(&machine, json!({"kind": "research", "prompt": "CPI?"})).unwrap_err();
+    assert!(why.contains("has a mistake") && !why.contains("hunter2"), "{why}");
 }
