@@ -2,7 +2,8 @@
 //!
 //! 1. Raising an alert only appends it to the home's outbox, so it cannot wait on a service.
 //! 2. Each channel keeps its own place, and passes an alert only once the service has taken it.
-//!    So none is lost, though a crash at the wrong moment may send one twice.
+//!    So none is lost, though a crash at the wrong moment may send one twice. For a text that
+//!    the service will never take, it is given a note of where to read it.
 //! 3. Every text is redacted before it leaves.
 
 mod channel;

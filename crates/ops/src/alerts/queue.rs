@@ -13,6 +13,10 @@ use crate::Name;
 const FORMAT: u32 = 1;
 /// A new channel is sent no alert older than this.
 const BACKLOG: Duration = Duration::hours(24);
+/// After this many failures in a row, it may be the alert's text that a service objects to.
+const TRIES: u32 = 6;
+const STAND_IN: &str =
+    "This channel refuses an alert's text. To read it, run: checkrein alerts list";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Queue {
@@ -26,6 +30,8 @@ pub struct Queue {
     pub sent: u64,
     /// How many were held back as repeats.
     pub repeats: u64,
+    /// How many tries have failed since one last succeeded.
+    failures: u32,
     /// Why the last try failed, if it did.
     pub trouble: Option<String>,
 }
@@ -67,6 +73,8 @@ impl Queue {
         let mut queue = Self::read(home, name);
         // On a full disk there may be no lock, and the alerts must still go.
         if matches!(lock, Ok(None)) {
+            // Not saved: it only shows the caller what the holder has yet to send.
+            queue.take_new(home, channel.least(), repeat_after, now)?;
             return Ok(queue);
         }
         let save = |queue: &Self| home.disk().write_json(&path, queue, Durability::Synced);
@@ -76,18 +84,31 @@ impl Queue {
             let Some(&(_, place)) = first else { break };
             let (alerts, _) = home.alerts_from(place)?;
             let alert = alerts.first().filter(|(at, _)| *at == place);
-            let sent = alert.map_or(Ok(()), |(_, alert)| channel.send(home, alert));
+            let sent = alert.map_or(Ok(()), |(_, alert)| queue.send(home, channel, alert));
             queue.trouble = sent.err().map(|Failure(why)| why);
             if queue.trouble.is_some() {
+                queue.failures = queue.failures.saturating_add(1);
                 break;
             }
-            queue.sent += 1;
+            (queue.sent, queue.failures) = (queue.sent + 1, 0);
             queue.waiting.retain(|&(_, at)| at != place);
             // If it cannot be saved the rest are sent all the same, and the last save says so.
             let _ = save(&queue);
         }
         save(&queue)?;
         Ok(queue)
+    }
+
+    /// A filter can refuse one text for good, which must not hold up every alert behind it.
+    fn send(&self, home: &Home, channel: &Channel, alert: &Alert) -> Result<(), Failure> {
+        let sent = channel.send(home, alert);
+        if sent.is_ok() || self.failures < TRIES - 1 {
+            return sent;
+        }
+        channel.send(home, &Alert { text: STAND_IN.into(), ..alert.clone() }).or(sent)?;
+        // The service may only have come back this moment.
+        let _ = channel.send(home, alert);
+        Ok(())
     }
 
     fn take_new(

@@ -10,6 +10,7 @@ use checkrein_trading::{AccountRef, Turn, Watcher, Wiring};
 use super::{Check, Status};
 use crate::jobs::Schedule;
 
+pub(super) const WATCHER: &str = "watcher";
 /// How many of an account's instruments are looked at.
 const FEEDS_CHECKED: usize = 20;
 /// How long after a close its bars may take to arrive.
@@ -128,9 +129,9 @@ fn staleness(
 /// The turns have tried to revive it.
 fn watcher(wiring: &Wiring) -> Check {
     match wiring.home.realm() {
-        Realm::Simulated => Check::new("watcher", Status::Skipped, "a simulated home needs none"),
-        Realm::Real if Watcher::is_alive(wiring) => Check::new("watcher", Status::Ok, "running"),
-        Realm::Real => Check::new("watcher", Status::Failed, "it is stuck or cannot start").mend(
+        Realm::Simulated => Check::new(WATCHER, Status::Skipped, "a simulated home needs none"),
+        Realm::Real if Watcher::is_alive(wiring) => Check::new(WATCHER, Status::Ok, "running"),
+        Realm::Real => Check::new(WATCHER, Status::Failed, "it is stuck or cannot start").mend(
             "Stops do not trail and deadlines are not kept. Run `checkrein watch` to see why.",
         ),
     }

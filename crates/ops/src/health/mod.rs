@@ -8,18 +8,20 @@ mod jobs;
 mod machine;
 mod triage;
 
-use std::{cmp::Reverse, fmt, path::PathBuf};
+use std::{cmp::Reverse, collections::BTreeSet, fmt, path::PathBuf};
 
 use checkrein_hosts::Desk;
-use checkrein_market::Time;
+use checkrein_market::{Duration, Time};
 use checkrein_store::{Durability, FileError, Home, Severity};
 use checkrein_tools::{Context, Failure, redact, show};
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::remind;
+use crate::alerts::raise;
 
 const FORMAT: u32 = 1;
 const LONGEST_FINDING: usize = 600;
+/// Problems that last are alerted on again after this long.
+const REMINDER: Duration = Duration::hours(24);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -84,6 +86,8 @@ pub struct Report {
     pub triage: String,
     /// When a model did, if one has.
     advised: Option<Time>,
+    /// When the owner was told of these problems, if they have stood unchanged since.
+    alerted: Option<Time>,
 }
 
 impl Report {
@@ -103,13 +107,17 @@ impl Report {
         ]
         .concat();
         checks.sort_by_key(|check| Reverse(check.status));
-        Ok(Self {
-            format: FORMAT,
-            at: now,
-            checks,
-            triage: "Ranked by severity.".into(),
-            advised: None,
-        })
+        let triage = "Ranked by severity.".into();
+        let report = Self { format: FORMAT, at: now, checks, triage, advised: None, alerted: None };
+        Ok(Self { alerted: report.latest_if_alike(&home).and_then(|last| last.alerted), ..report })
+    }
+
+    /// The last report that was saved, if it had just these problems.
+    fn latest_if_alike(&self, home: &Home) -> Option<Self> {
+        let problems = |report: &Self| -> BTreeSet<_> {
+            report.problems().map(|one| (one.name.clone(), one.status)).collect()
+        };
+        Self::latest(home).ok().flatten().filter(|last| problems(last) == problems(self))
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Check> {
@@ -134,8 +142,12 @@ impl Report {
         }
     }
 
-    /// Tells the owner of its problems, unless they heard of the same ones in the last day.
-    pub fn alert(&self, home: &Home) {
+    /// Tells the owner of its problems, unless those have not changed since they heard of them in
+    /// the last day. That is known only if the report is saved afterwards.
+    pub fn alert(&mut self, home: &Home) {
+        if self.alerted.is_some_and(|at| (at..at + REMINDER).contains(&self.at)) {
+            return;
+        }
         let Some(worst) = self.problems().map(|check| check.status).max() else { return };
         let mut names: Vec<_> = self.problems().map(|check| check.name.as_str()).collect();
         names.sort_unstable();
@@ -145,7 +157,11 @@ impl Report {
         let verb = if worst == Status::Failed { "failed" } else { "warns" };
         let (names, lines) = (show::listed(names, ""), show::lines(lines, ""));
         let text = format!("the health check {verb} on {names}\n{lines}\n{}", self.triage);
-        remind(home, self.at, Severity::Warning, "health", "unhealthy", text);
+        // Any other danger to money is raised by the watcher itself.
+        let is_unwatched = self.problems().any(|check| check.name == accounts::WATCHER);
+        let severity = if is_unwatched { Severity::Urgent } else { Severity::Warning };
+        raise(home, self.at, severity, "health", "unhealthy", text);
+        self.alerted = Some(self.at);
     }
 
     fn path(home: &Home) -> PathBuf {

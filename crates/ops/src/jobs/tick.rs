@@ -32,13 +32,24 @@ pub fn last_tick(home: &Home) -> Option<Time> {
     String::from_utf8(home.disk().read_at(&beat_path(home), 0, 64).ok()?).ok()?.parse().ok()
 }
 
-/// Whether [`take`] would change anything. It takes no lock and writes nothing.
+/// Whether [`take`] would change anything, or fail. It takes no lock and writes nothing.
 pub(crate) fn has_work(home: &Home, timetable: &Timetable, now: Time) -> bool {
     Schedule::read(home).map_or(true, |stored| {
         let mut schedule = stored.clone();
         schedule.take(timetable, now);
-        schedule != stored
+        schedule != stored || check_clock(&stored, now).is_err()
     })
+}
+
+/// While jobs wait for the clock, no scheduled health check can say so.
+fn check_clock(schedule: &Schedule, now: Time) -> Result<(), Failure> {
+    match schedule.latest().filter(|&latest| latest - now > GRACE) {
+        Some(latest) => fail!(
+            "the clock has gone back from {latest}, and jobs wait until then. If it is right now, \
+             delete jobs/schedule.json in the home"
+        ),
+        None => Ok(()),
+    }
 }
 
 /// Takes the times that have come, for this process alone to run.
@@ -53,6 +64,7 @@ pub(crate) fn take<'a>(
     let stored = Schedule::read(home).map_err(|why| {
         Failure(format!("{why}. If it is damaged, delete it; each job then starts afresh"))
     })?;
+    check_clock(&stored, now)?;
     let mut schedule = stored.clone();
     let due = schedule.take(timetable, now);
     if schedule != stored {

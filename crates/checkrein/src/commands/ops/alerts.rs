@@ -74,6 +74,9 @@ pub(super) fn run(command: Command, place: &Place) -> Result<(), Failure> {
         Command::Send { text, .. } if text.trim().is_empty() => fail!("an alert needs some text"),
         Command::Send { text, severity } => {
             raise(home, now, severity, "script", "raised", text);
+            if Channels::load(home).settings.channels.is_empty() {
+                warn!("No channel is set; choose one with `{} alerts edit`.", place.program());
+            }
             // It is safe in the outbox, so the script that raised it has not failed.
             flush(home, now).unwrap_or_else(|why| warn!("The alert is stored; {why}"));
             Ok(())

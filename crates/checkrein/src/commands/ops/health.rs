@@ -38,6 +38,7 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let (mut report, home) = (examine(context, place)?, context.home()?);
     if args.alert {
         report.triage_if_new(&home);
+        report.alert(&home);
     } else {
         report.triage(&home);
     }
@@ -48,9 +49,7 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     } else {
         print(&report);
     }
-    if args.alert {
-        report.alert(&home);
-    } else if report.count(Status::Failed) > 0 {
+    if !args.alert && report.count(Status::Failed) > 0 {
         fail!("{}", report.summary());
     }
     if !args.json {

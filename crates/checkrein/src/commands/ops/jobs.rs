@@ -88,7 +88,7 @@ pub(super) fn run(command: Command, place: &Place) -> Result<(), Failure> {
         Command::List { json } => list(home, now, json, place),
         Command::Run { job } => {
             let timetable = Timetable::load(home).strict()?;
-            let echo = |line: &[u8]| say!("{}", show::inert(&String::from_utf8_lossy(line)));
+            let echo = |line: &str| say!("{}", show::inert(line));
             match (Launch { home, now }).run(timetable.find(&job)?, None, echo).outcome {
                 Outcome::Succeeded => Ok(()),
                 outcome => fail!("job {job} {outcome}"),

@@ -163,3 +163,29 @@ fn the_ping_comes_at_its_interval_and_stops_when_no_job_can_start() {
     assert!(machine.fails("tick").contains("If it is damaged, delete it"));
     assert_eq!(service.calls().len(), 3);
 }
+
+#[test]
+fn a_text_that_a_channel_always_refuses_does_not_hold_up_the_rest() {
+    let machine = machine();
+    let body =
+        r#"text=$(cat); case $text in *forbidden*) exit 1;; esac; echo "$text" >> "$HOME/got""#;
+    let picky = script(&machine, "picky", body);
+    set(&machine, "alerts.toml", &format!("[channels.c]\nkind = 'command'\ncommand = ['{picky}']"));
+    send(&machine, "warning", "forbidden words");
+    send(&machine, "warning", "the feed is down");
+    for _ in 0..3 {
+        machine.fails("alerts flush");
+    }
+
+    machine.ok("alerts flush");
+
+    let got = read(&machine, "got");
+    let (_, after) = got.split_once("run: checkrein alerts list").unwrap();
+    assert!(after.contains("the feed is down"), "{got}");
+    assert!(machine.ok("alerts list").contains("0 waiting"));
+}
+
+#[test]
+fn a_script_is_told_that_its_alert_reaches_nobody() {
+    assert!(send(&machine(), "warning", "SPY gapped").contains("No channel is set"));
+}

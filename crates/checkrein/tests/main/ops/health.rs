@@ -1,5 +1,6 @@
 use std::{fs, process::Stdio};
 
+use checkrein_fakes::{Fault, ProjectX};
 use serde_json::{Value, json};
 
 use super::{Service, eventually, machine, script, set};
@@ -215,4 +216,50 @@ fn the_digest_has_the_days_trades_and_troubles_and_shows_text_as_text() {
             && !page.contains("<script"),
         "{page}"
     );
+}
+
+#[test]
+fn a_problem_that_was_mended_and_comes_back_is_alerted_on_again() {
+    let machine = machine();
+
+    for jobs in ["broken", "", "broken"] {
+        set(&machine, "jobs.toml", jobs);
+        machine.ok("health --alert");
+        machine.ok("sim step 15");
+    }
+
+    assert_eq!(machine.ok("alerts list").matches("the health check failed on").count(), 2);
+}
+
+#[test]
+fn a_stuck_watcher_fails_and_is_urgent() {
+    let machine = Machine::new();
+    machine.ok("init --home ./real");
+    let stuck = fs::File::create(machine.path("real/watcher.lock")).unwrap();
+    stuck.lock().unwrap();
+
+    assert!(machine.ok("health --alert --home ./real").contains("FAIL  watcher"));
+
+    let alerts = machine.json("alerts list --home ./real")["alerts"].clone();
+    let alert = alerts.as_array().unwrap().iter().find(|alert| alert["code"] == "unhealthy");
+    assert_eq!(alert.unwrap()["severity"], "urgent");
+}
+
+#[test]
+fn keys_that_the_broker_no_longer_takes_fail() {
+    let (machine, fake) = (Machine::new(), ProjectX::around_the_clock());
+    machine.ok("init");
+    machine.write("keys", &format!("{}\n{}\n", ProjectX::USER, ProjectX::KEY));
+    let add = "account add live --broker projectx --instruments MNQ --account 1001 --url";
+    let mut add = machine.command(&format!("{add} {}", fake.server.url()));
+    let added = crate::support::run(add.stdin(fs::File::open(machine.path("keys")).unwrap()));
+    assert_eq!(added.code, 0, "{added:?}");
+    let is_refused = || problems(&report(&machine)).contains(&"failed login live".into());
+    assert!(!is_refused());
+
+    for route in ["POST /api/Auth/loginKey", "POST /api/Account/search"] {
+        fake.server.fail(route, Fault::Status(401), usize::MAX);
+    }
+
+    assert!(is_refused());
 }

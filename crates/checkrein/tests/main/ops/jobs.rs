@@ -3,7 +3,7 @@ use std::{fs, process::Stdio};
 use serde_json::{Value, json};
 
 use super::{eventually, machine, read, script, set};
-use crate::support::Machine;
+use crate::{support::Machine, viewer::Viewer};
 
 /// A job that appends its name to the file `ran`.
 fn noting(machine: &Machine, name: &str, keys: &str) -> String {
@@ -97,6 +97,8 @@ fn a_killed_tick_leaves_its_run_interrupted_and_does_not_repeat_it() {
 
     assert_eq!(machine.ok("tick"), "");
     assert_eq!(outcomes(&machine, "slow"), ["interrupted"]);
+    machine.ok("sim step 16");
+    Viewer::start(&machine, "--port 0").shows("jobs", &["Interrupted"]);
 }
 
 #[test]
@@ -134,7 +136,7 @@ fn a_job_that_hangs_or_is_not_there_fails_with_the_cause() {
 fn a_log_is_rotated_and_keeps_its_end() {
     let machine = machine();
     let flood =
-        script(&machine, "flood", "yes \"$(printf '%0999d' 0)\" | head -n 6000; echo the end");
+        script(&machine, "flood", "yes \"$(printf '%999s' x)\" | head -n 6000; echo the end");
     set(&machine, "jobs.toml", &format!("[jobs.flood]\nwhen = '* * * * *'\ncommand = ['{flood}']"));
 
     machine.ok("tick");
@@ -192,6 +194,8 @@ fn a_program_from_a_desk_reads_no_home_and_writes_only_its_output() {
     let ways = [
         format!("command = ['{program}']"),
         "command = ['sh', '-c', 'true && ~/desk/scan']".into(),
+        "command = ['sh', '-c', '${HOME}/desk/sc*']".into(),
+        format!("command = ['sh', '-c', '$TOOLS/scan']\nenv = {{ TOOLS = '{desk}' }}"),
         format!("command = ['sh', 'scan']\ndir = '{desk}'"),
         format!("command = ['scan']\nenv = {{ PATH = '{desk}:/usr/bin:/bin' }}"),
     ];
@@ -205,4 +209,48 @@ fn a_program_from_a_desk_reads_no_home_and_writes_only_its_output() {
         assert!(!machine.path("desk/.mcp.json").exists());
         fs::remove_file(machine.path("desk/output/result")).unwrap();
     }
+}
+
+#[test]
+fn a_failure_after_one_that_nobody_was_told_of_is_alerted_on() {
+    let machine = machine();
+    set(&machine, "jobs.toml", "[jobs.a]\nwhen = '* * * * *'\ncommand = ['false']");
+    machine.fails("jobs run a");
+
+    machine.ok("tick");
+
+    assert!(machine.ok("alerts list").contains("job a failed"));
+}
+
+#[test]
+fn no_secret_that_a_job_prints_is_kept_in_its_records() {
+    let machine = machine();
+    let body = r#"echo "GET /?token=hunter2"; echo "$FEED refused $FEED_PASSWORD"; exit 1"#;
+    let leaky = script(&machine, "leaky", body);
+    let env = "env = { FEED = 'polygon', FEED_PASSWORD = 'swordfish' }";
+    set(
+        &machine,
+        "jobs.toml",
+        &format!("[jobs.a]\nwhen = '* * * * *'\ncommand = ['{leaky}']\n{env}"),
+    );
+
+    machine.ok("tick");
+
+    for file in ["jobs/a/output.log", "jobs/a/runs.jsonl", "alerts.jsonl"] {
+        let text = fs::read_to_string(machine.home().join(file)).unwrap();
+        assert!(text.contains("polygon refused [redacted]") && !text.contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
+fn jobs_that_wait_for_a_clock_that_has_gone_back_are_alerted_on() {
+    let machine = machine();
+    set(&machine, "jobs.toml", &noting(&machine, "a", "when = '* * * * *'"));
+    machine.ok("tick");
+    set(&machine, "sim/clock.json", r#"{"format": 1, "now": "2025-01-07T14:45:00Z"}"#);
+
+    machine.fails("tick");
+
+    assert!(machine.ok("alerts list").contains("the clock has gone back from"));
+    assert_eq!(read(&machine, "ran"), "a\n");
 }
