@@ -2,7 +2,7 @@
 
 mod parquet;
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use checkrein_market::{Bars, Time};
 use serde::{Deserialize, Serialize, Serializer};
@@ -124,8 +124,10 @@ impl Column {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Frame {
     columns: Vec<Column>,
-    /// What was changed or assumed in reading it, a sentence each.
+    /// What was changed or assumed in reading it, a sentence each. None quotes a row of data.
     pub notes: Vec<String>,
+    /// By column, where the file states one.
+    pub units: BTreeMap<String, String>,
 }
 
 /// What a file does not say of itself.
@@ -148,7 +150,7 @@ impl Frame {
             let cells = values.len() * columns.len();
             limits::check_count("the number of cells", cells, limits::FRAME_CELLS)?;
         }
-        let frame = Self { columns, notes };
+        let frame = Self { columns, notes, units: BTreeMap::new() };
         if frame.rows() == 0 { Err(no_rows()) } else { Ok(frame) }
     }
 
@@ -166,6 +168,22 @@ impl Frame {
             Column { name, kind: Kind::Number, values }
         });
         Self::new([times].into_iter().chain(numbers).collect(), Vec::new())
+    }
+
+    /// Turns over a table that runs from newest to oldest, so that its last row is its latest.
+    pub fn oldest_first(mut self) -> Self {
+        let is_year = |value: &Value| matches!(value, Value::Integer(1900..=2100));
+        let years = self.columns.first().filter(|first| first.values.iter().all(is_year));
+        let is_dated = |column: &&Column| column.values.iter().any(|value| value.time().is_some());
+        let Some(Column { name, values, .. }) = self.columns.iter().find(is_dated).or(years) else {
+            return self;
+        };
+        let known = || values.iter().filter(|value| **value != Value::Null);
+        if known().rev().is_sorted() && !known().is_sorted() {
+            self.notes.push(format!("Reversed the rows, so that {} rises.", quoted(name)));
+            self.columns.iter_mut().for_each(|column| column.values.reverse());
+        }
+        self
     }
 
     pub fn columns(&self) -> &[Column] {

@@ -80,5 +80,67 @@ fn what_is_ambiguous_or_damaged_is_refused_with_its_line() {
 fn a_stray_word_among_numbers_is_pointed_out() {
     let frame = read("x,y\n1,a\n2,b\noops,c\n").unwrap();
 
-    assert_eq!(frame.notes, ["Kept \"x\" as text, because line 4 has \"oops\"."]);
+    assert_eq!(frame.notes, ["Kept \"x\" as text, because line 4 has no number or time."]);
+}
+
+#[test]
+fn totals_units_and_repeated_headers_are_left_out_and_noted() {
+    let clean = read("day,name,pnl\n2024-01-02,A,10.5\n2024-01-03,B,-4.25\n").unwrap();
+
+    for (above, between, below, note) in [
+        ("", "", "Total,,6.25\n", "Left out the totals at line 4."),
+        ("", "", ",TOTAL:,99\n", "Left out the totals at line 4."),
+        ("", "", ",,6.25\n", "Left out the totals at line 4."),
+        ("", "", "Total profit,,6.25\nAverage,,3.13\n", "totals at line 4, line 5."),
+        ("", ",A Total,10.5\n", ",B Total,-4.25\nGrand Total,,6.25\n", "line 3, line 5, line 6."),
+        (",,USD m\n", "", "", "Left out line 2 as part of the header. \"pnl\" is in \"USD m\"."),
+        ("(date),ticker,($)\n", "", "", "\"pnl\" is in \"($)\"."),
+        ("Ticker,,SPY\nDate,,\n", "", "", "Left out line 2, line 3 as part of the header."),
+        ("", "day,name,pnl\n", "", "Left out the header again, at line 3."),
+    ] {
+        let text =
+            format!("day,name,pnl\n{above}2024-01-02,A,10.5\n{between}2024-01-03,B,-4.25\n{below}");
+        let frame = read(&text).unwrap();
+
+        assert_eq!(frame.columns(), clean.columns(), "{text}");
+        assert!(frame.notes.join(" ").contains(note), "{text}{:?}", frame.notes);
+    }
+}
+
+#[test]
+fn a_row_that_only_resembles_a_total_or_units_is_kept() {
+    for (rows, is_doubted) in [
+        ("Shell,8\nTotalEnergies,8\n", false),
+        ("AAPL,pending\nMSFT,1\nALL,1\n", false),
+        ("Shell,8\nTotal,7\nExxon,9\n", true),
+        ("Total,1\nTotal,2\nTotal,3\n", true),
+        ("Goods,5\nServices,3\nTotal revenue,8\nCosts,6\n", true),
+        ("A,1\nB,2\n,7\n", true),
+    ] {
+        let frame = read(&format!("name,x\n{rows}")).unwrap();
+
+        assert_eq!(frame.rows(), rows.lines().count(), "{rows}");
+        assert_eq!(frame.notes.join(" ").contains("may be totals"), is_doubted, "{rows}");
+    }
+}
+
+#[test]
+fn an_accountants_numbers_are_numbers() {
+    let frame = read("a,b,c\n10.50-,(2.5%),１２．５\n4,1%,-3\n").unwrap();
+
+    assert_eq!(frame.columns(), read("a,b,c\n-10.5,-2.5,12.5\n4,1,-3\n").unwrap().columns());
+}
+
+#[test]
+fn only_a_table_that_runs_backwards_is_turned_over() {
+    for (rows, last) in [
+        ("2024-01-03,1\n2024-01-02,2\n", "1"),
+        ("2024,1\n2023,2\n", "1"),
+        ("2024-01-02,1\n2024-01-02,2\n", "2"),
+        ("2024-01-03,1\n2024-01-04,3\n2024-01-02,2\n", "2"),
+    ] {
+        let frame = read(&format!("when,x\n{rows}")).unwrap().oldest_first();
+
+        assert_eq!(frame.columns()[1].values.last().unwrap().to_string(), last, "{rows}");
+    }
 }

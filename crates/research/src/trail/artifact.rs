@@ -5,7 +5,9 @@ use std::fmt;
 use checkrein_market::Time;
 use serde::{Deserialize, Serialize};
 
-use super::{Detail, Figures, Heading, Id, Kind, OWNER, Record, Run, Saved, Trail, verify::Basis};
+use super::{
+    Detail, Figures, Heading, Id, Kind, OWNER, Origin, Record, Run, Saved, Trail, verify::Basis,
+};
 use crate::{Error, invalid, one_line};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,10 +43,10 @@ pub enum Handoff {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Readiness {
-    /// It rests on no source, dataset or calculation.
+    /// It rests on no source, dataset or private file.
     Unsourced,
     Sourced,
-    /// It is sourced, and is or rests on another role's review that accepted it.
+    /// It is sourced, and is an accepting review, or a synthesis of what such reviews have read.
     Reviewed,
 }
 
@@ -127,7 +129,7 @@ impl Trail {
 
         let as_of =
             basis.all().filter(|one| one.id.kind().is_evidence()).map(|one| one.known).max();
-        let readiness = readiness(as_of.is_some(), (purpose, handoff), &basis);
+        let readiness = readiness((purpose, handoff), &basis);
         let uncertainty = one_line(&uncertainty);
         let detail =
             Artifact { purpose, handoff, confidence, uncertainty, readiness, as_of, figures };
@@ -216,14 +218,38 @@ impl Trail {
     }
 }
 
-fn readiness(is_sourced: bool, own: (Purpose, Handoff), basis: &Basis) -> Readiness {
+/// A script with no inputs can return any number, so neither it nor its table is a source.
+fn is_from_outside(record: &Record) -> bool {
+    match &record.detail {
+        Detail::Source(_) => true,
+        Detail::Dataset(_) => {
+            record.inputs.iter().all(|input| input.id != record.id.companion(Kind::Calc))
+        }
+        Detail::Calc(calculation) => {
+            calculation.reads.iter().any(|read| matches!(read.from, Origin::Private { .. }))
+        }
+        _ => false,
+    }
+}
+
+/// Whether a review among the inputs has read each analysis among them, in that very version.
+fn reviews_cover(basis: &Basis) -> bool {
+    let of = |purpose: Purpose| {
+        let is_one = move |one: &&Record| artifact(one).is_some_and(|one| one.purpose == purpose);
+        basis.inputs.iter().filter(is_one)
+    };
+    of(Purpose::Analysis).all(|one| of(Purpose::Review).any(|by| by.inputs.contains(&one.link())))
+}
+
+fn readiness(own: (Purpose, Handoff), basis: &Basis) -> Readiness {
     let cited = basis.inputs.iter().filter_map(artifact).map(|one| (one.purpose, one.handoff));
     let reviews = cited.filter(|_| own.0 == Purpose::Synthesis).chain([own]);
     let verdicts: Vec<_> = reviews.filter(|(purpose, _)| *purpose == Purpose::Review).collect();
     let is_accepted = verdicts.iter().all(|(_, handoff)| *handoff == Handoff::Accepted);
-    match is_sourced {
+    let is_covered = own.0 == Purpose::Review || reviews_cover(basis);
+    match basis.all().any(is_from_outside) {
         false => Readiness::Unsourced,
-        true if is_accepted && !verdicts.is_empty() => Readiness::Reviewed,
+        true if is_accepted && is_covered && !verdicts.is_empty() => Readiness::Reviewed,
         true => Readiness::Sourced,
     }
 }

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::{Detail, Heading, Id, Kind, Record, Saved, Trail, files::PAYLOADS, verify::Basis};
 use crate::{Error, invalid, one_line};
 
+/// A column with one of these in its name may hold whole numbers that identify the owner.
+const IDENTIFIERS: [&str; 6] = ["account", "acct", "card", "konto", "phone", "ssn"];
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dataset {
     pub origin: String,
@@ -32,6 +35,8 @@ pub struct Profile {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: frame::Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     pub nulls: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min: Option<String>,
@@ -42,14 +47,17 @@ pub struct Profile {
 }
 
 impl Profile {
-    fn of(Column { name, kind, values }: &Column) -> Self {
+    fn of(Column { name, kind, values }: &Column, unit: Option<&String>) -> Self {
+        let is_identifier = *kind == frame::Kind::Integer
+            && IDENTIFIERS.iter().any(|word| name.to_lowercase().contains(word));
         let known = || values.iter().filter(|value| **value != Value::Null);
-        let ordered = || known().filter(|_| *kind != frame::Kind::Text);
+        let ordered = || known().filter(|_| *kind != frame::Kind::Text && !is_identifier);
         let count = known().count();
-        let shares = known().filter_map(Value::number).map(|number| number / count as f64);
+        let shares = ordered().filter_map(Value::number).map(|number| number / count as f64);
         Self {
             name: name.clone(),
             kind: *kind,
+            unit: unit.cloned(),
             nulls: values.len() - count,
             min: ordered().reduce(|a, b| if b < a { b } else { a }).map(Value::to_string),
             max: ordered().reduce(|a, b| if b > a { b } else { a }).map(Value::to_string),
@@ -89,6 +97,7 @@ pub(super) fn content_of(frame: &Frame) -> Digest {
 
 impl Trail {
     pub fn save_dataset(&self, new: NewDataset) -> Result<Saved, Error> {
+        let new = NewDataset { frame: new.frame.oldest_first(), ..new };
         if let Some(other) = new.sources.iter().find(|id| !id.kind().is_evidence()) {
             return invalid(format!("{other} is not evidence; give the ids of sources"));
         }
@@ -96,7 +105,7 @@ impl Trail {
         let known = self.past("published", new.closed.or(new.published).unwrap_or(self.now))?;
         basis.known_by(known)?;
         new.published.map_or(Ok(()), |published| check_rows_precede(&new.frame, published))?;
-        let content = content_of(&new.frame);
+        let content = (content_of(&new.frame), &new.frame.units);
         let identity = (content, &new.origin, new.published, &new.licence, basis.links());
         let id = self.id(Kind::Dataset, &identity);
         self.store_dataset(id, new, known, &basis)
@@ -115,12 +124,13 @@ impl Trail {
         }
         let NewDataset { heading, frame, origin, published, licence, .. } = new;
         let parquet = frame.to_parquet().map_err(FileError::at(&self.desk))?;
+        let profile = |column: &Column| Profile::of(column, frame.units.get(&column.name));
         let dataset = Dataset {
             origin: one_line(&origin),
             published,
             licence,
             rows: frame.rows(),
-            columns: frame.columns().iter().map(Profile::of).collect(),
+            columns: frame.columns().iter().map(profile).collect(),
             content: content_of(&frame),
             payload: PAYLOADS.put(&self.desk, &parquet)?,
             notes: frame.notes,

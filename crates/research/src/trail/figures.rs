@@ -111,10 +111,15 @@ impl Checker<'_> {
     fn fill(&mut self, text: &str) -> Result<String, Error> {
         let (mut filled, mut cited) = (String::new(), Vec::new());
         for (plain, citation) in pieces(text)? {
-            filled += plain;
+            // A figure brings its own unit, which its author may have typed as well.
+            let is_doubled = plain.starts_with('%') && filled.ends_with('%');
+            filled.extend(plain.chars().skip(is_doubled.into()));
             if let Some(citation) = citation {
                 self.count_one()?;
                 let figure = self.cite(&citation)?;
+                if figure.text.trim_start_matches('-').starts_with('$') && filled.ends_with('$') {
+                    filled.pop();
+                }
                 cited.push((filled.len()..filled.len() + figure.text.len(), figure.clone()));
                 filled += &figure.text;
                 add(&mut self.figures.checked, figure);
@@ -161,30 +166,35 @@ impl Checker<'_> {
 
     fn cite(&mut self, Citation { id, name, claim }: &Citation<'_>) -> Result<Figure, Error> {
         let record = self.basis.inputs.iter().find(|input| input.id == *id);
-        let (value, unit) = match record.map(|record| &record.detail) {
+        let (value, unit, is_spelled) = match record.map(|record| &record.detail) {
             Some(Detail::Calc(calculation)) => {
                 let Some(metric) = calculation.metrics.iter().find(|one| one.name == *name) else {
                     return unknown(*id, name, calculation.metrics.iter().map(|one| &*one.name));
                 };
-                (metric.value, metric.unit.clone())
+                (metric.value, metric.unit.clone(), true)
             }
             Some(Detail::Dataset(dataset)) if *name == "rows" => {
-                (dataset.rows as f64, "rows".into())
+                (dataset.rows as f64, "rows".into(), false)
             }
-            Some(Detail::Dataset(_)) => {
+            Some(Detail::Dataset(dataset)) => {
                 let frame = match self.frames.entry(*id) {
                     Entry::Occupied(read) => read.into_mut(),
                     Entry::Vacant(unread) => unread.insert(self.trail.rows(*id)?),
                 };
-                (cell(*id, frame, name)?, CELL.into())
+                let (column, value) = cell(*id, frame, name)?;
+                let profile = dataset.columns.iter().find(|one| one.name == column);
+                let unit = profile.and_then(|one| one.unit.as_deref()).unwrap_or(CELL);
+                (value, unit.into(), unit == "%")
             }
             _ => return invalid(format!("{id} has no values; {USAGE}")),
         };
-        let text = numbers::spell(value, if unit == "rows" { "" } else { &unit });
+        let text = numbers::spell(value, if is_spelled { &unit } else { "" });
         let figure = Figure { text, from: *id, name: (*name).into(), value, unit };
+        // Its sign is judged once it stands in its sentence.
+        let agrees = |one: &Written| one.clone().or_its_loss().agrees(value, &figure.unit);
         match claim.map(|claim| (claim, numbers::scan(claim))) {
             None => Ok(figure),
-            Some((claim, written)) if matches!(&*written, [one] if one.agrees(value, &figure.unit)) => {
+            Some((claim, written)) if matches!(&*written, [one] if agrees(one)) => {
                 Ok(Figure { text: claim.into(), ..figure })
             }
             Some((claim, _)) => mismatch(claim, &figure),
@@ -260,15 +270,18 @@ fn facts(record: &Record) -> Vec<Figure> {
 }
 
 /// `close[last]`, `close[first]`, or `close[AAPL, 2024-12-31]` for the one row with those keys.
-fn cell(id: Id, frame: &Frame, name: &str) -> Result<f64, Error> {
-    let Some((column, keys)) = name.strip_suffix(']').and_then(|name| name.split_once('[')) else {
+/// Returns the column's name too.
+fn cell<'a>(id: Id, frame: &'a Frame, name: &str) -> Result<(&'a str, f64), Error> {
+    let Some((column, keys)) = name.strip_suffix(']').and_then(|name| name.rsplit_once('[')) else {
         return invalid(format!("say which row, as in {id}.{name:.60}[last] or [2024-12-31]"));
     };
     let Some(column) = frame.columns().iter().find(|one| one.name == column.trim()) else {
         return unknown(id, column, frame.columns().iter().map(|one| &*one.name));
     };
     let has = |row: usize, key: &str| {
-        let keys = frame.columns().iter().filter(|one| one.kind != frame::Kind::Number);
+        let is_key =
+            |one: &&frame::Column| one.kind != frame::Kind::Number && one.name != column.name;
+        let keys = frame.columns().iter().filter(is_key);
         keys.filter_map(|one| one.values.get(row)).any(|value| {
             let text = value.to_string();
             text == key || value.time().is_some() && text.split('T').next() == Some(key)
@@ -285,6 +298,7 @@ fn cell(id: Id, frame: &Frame, name: &str) -> Result<f64, Error> {
             .values
             .get(row)
             .and_then(Value::number)
+            .map(|value| (column.name.as_str(), value))
             .map_or_else(|| invalid(format!("{id}.{name} is not a number")), Ok),
         [] => invalid(format!("{id} has no row with {keys:.60}")),
         _ => invalid(format!("{id} has several rows with {keys:.60}; add a key after a comma")),

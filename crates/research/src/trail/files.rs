@@ -45,6 +45,19 @@ impl Given {
         Self::within(desk, PRIVATE, path)
     }
 
+    /// Refuses a file of `research/private` where what is read would go into a record.
+    pub fn check_public(desk: &Path, path: &str) -> Result<(), Error> {
+        let Ok(private) = desk.join(PRIVATE).canonicalize() else { return Ok(()) };
+        let places = [path.into(), desk.join(path)];
+        if places.iter().flat_map(|place| place.canonicalize()).any(|at| at.starts_with(&private)) {
+            return invalid(format!(
+                "{path:.200} is private, and a record goes into git; give it to calc_save as an \
+                 input, which records only its hash"
+            ));
+        }
+        Ok(())
+    }
+
     fn within(desk: &Path, folder: &str, given: &str) -> Result<Self, Error> {
         let path = Path::new(given.trim_start_matches("./"));
         let path = path.strip_prefix(desk).unwrap_or(path);

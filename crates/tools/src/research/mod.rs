@@ -66,6 +66,7 @@ impl Context {
 
 /// An agent hands in files through `research/scratch`. The owner may name any.
 fn given(context: &Context, trail: &Trail, file: &str) -> Result<Given, Failure> {
+    Given::check_public(trail.desk(), file)?;
     match context.author() {
         None if Path::new(file).exists() => Ok(Given::open(file.as_ref())?),
         _ => Ok(Given::scratch(trail.desk(), file)?),

@@ -148,10 +148,11 @@ pub fn figure_source(Figure { from, name, .. }: &Figure) -> String {
     if name.is_empty() { from.to_string() } else { format!("{from}.{name}") }
 }
 
-fn column(Profile { name, kind, nulls, min, max, .. }: &Profile) -> String {
+fn column(Profile { name, kind, unit, nulls, min, max, .. }: &Profile) -> String {
     let range = min.as_ref().zip(max.as_ref()).map(|(min, max)| format!("{min:.24} to {max:.24}"));
     let nulls = (*nulls > 0).then(|| count(*nulls, "null"));
-    format!("{name:.60} ({kind}{}{})", optional(", ", range), optional(", ", nulls))
+    let unit = optional(" in ", unit.as_ref());
+    format!("{name:.60} ({kind}{unit}{}{})", optional(", ", range), optional(", ", nulls))
 }
 
 /// [`facts`] a line each, with the lists that a page would show as tables.

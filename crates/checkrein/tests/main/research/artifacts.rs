@@ -214,3 +214,48 @@ fn explain_leads_from_an_order_to_the_sources() {
         assert_has(&broker.call("place_order", order(exit)).unwrap(), &["accepted"]);
     }
 }
+
+#[test]
+fn a_figure_keeps_its_sign_and_its_scale() {
+    let desk = Desk::new();
+    let source = desk.source("Its return was -12.4%, at $77.7 a share, 25 bps over.", "2024-05-02");
+    let table = desk.dataset("year,sales,margin\n,USD m,\n2023,900,0.5%\n2022,100,2%\n");
+    let save = |body: &str| {
+        let body = body.replace("ID", &table);
+        desk.artifact(ANALYST, json!({"body": body, "inputs": [source]}))
+    };
+
+    let body = "It lost 12.4%, 0.25% over, on ${{ID.sales[last]}} million at {{ID.margin[last]}}%.";
+    let read = desk.ok(&format!("research read {}", save(body).unwrap()));
+
+    assert_has(&read, &["on $900 million at 0.5%."]);
+    save("The 5m bars, 3M's 10-K, in 2024 dollars, ~USD 900 and ~2x.").unwrap();
+    for body in [
+        "It rose 12.4%.",
+        "Sales of $77.7m.",
+        "It is up 9x.",
+        "It made 900 bps.",
+        "It made 900 Percent.",
+        "It costs USD 900.",
+        "It sold 5 billion.",
+        "{{ID.margin[last] = 50%}}",
+        "${{ID.sales[last]}} billion",
+    ] {
+        assert!(save(body).is_err(), "{body}");
+    }
+}
+
+#[test]
+fn a_synthesis_is_reviewed_only_in_the_versions_that_a_review_read() {
+    let desk = Desk::new();
+    let source = desk.source("Sales rose.", "2024-05-02");
+    let first = desk.artifact(ANALYST, json!({"inputs": [source]})).unwrap();
+    let review = desk.artifact(REVIEWER, json!({"inputs": [first]})).unwrap();
+    let second = desk.artifact(ANALYST, json!({"revises": first, "inputs": [source]})).unwrap();
+
+    let seen = desk.artifact(MANAGER, json!({"inputs": [first, review]})).unwrap();
+    let unseen = desk.artifact(MANAGER, json!({"revises": seen, "inputs": [second, review]}));
+
+    assert_has(&desk.ok(&format!("research read {seen}")), &["evidence: reviewed"]);
+    assert_has(&desk.ok(&format!("research read {}", unseen.unwrap())), &["evidence: sourced"]);
+}

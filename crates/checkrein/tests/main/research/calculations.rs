@@ -127,6 +127,8 @@ fn a_script_that_oversteps_is_stopped_and_told_why() {
         ("import os\nos.kill(os.getppid(), 0)".into(), "was stopped"),
         ("import os\nfor _ in range(50): os.fork() or os._exit(0)".into(), "no other process"),
         ("import subprocess\nsubprocess.run(['/usr/bin/true'])".into(), "no other process"),
+        ("import multiprocessing as m\nm.Pool(2)".into(), "no other process"),
+        ("import tempfile\ntempfile.TemporaryFile()".into(), "only its declared inputs"),
         ("x = bytearray(3 << 30)".into(), "up to 2 GB of memory"),
         ("import mmap\nmmap.mmap(-1, 3 << 30)".into(), "up to 2 GB of memory"),
         ("while True: print('x' * 999)".into(), "printed over 256 KB"),
@@ -172,4 +174,63 @@ fn a_python_that_agents_could_change_is_refused() {
 
     assert_has(&desk.fails("calc python desk/.venv"), &["where agents can change it"]);
     assert_has(&desk.fails("calc python nowhere/python"), &["was not found"]);
+}
+
+#[test]
+#[ignore = "needs Python with pandas"]
+fn a_private_table_is_read_as_a_dataset_is() {
+    let desk = with_python();
+    let sum = |table: &str| {
+        desk.machine.write("desk/research/private/mine.csv", table);
+        let inputs = json!({"mine": "research/private/mine.csv"});
+        calculate(&desk, "metric('held', load('mine')['value'].sum(), '$')", inputs)
+    };
+
+    let saved = sum("name;value\nA;1,5\nB;2,5\nTotal;4,0\n").unwrap();
+
+    assert_has(&saved, &["held = $4\n", "mine: Left out the totals at line 4."]);
+    assert_has(&sum("day,value\n01/02/2024,1\n").unwrap_err(), &["could be day first"]);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_script_with_no_inputs_is_no_source_and_its_loss_is_no_gain() {
+    let desk = with_python();
+    let id = id_in(&calculate(&desk, "metric('made', -12.4, '%')", json!({})).unwrap());
+    let save = |verb| {
+        desk.artifact(ANALYST, json!({"body": format!("It {verb} {{{{{id}.made = 12%}}}}.")}))
+    };
+
+    let loss = save("lost").unwrap();
+
+    assert_has(&desk.ok(&format!("research read {loss}")), &["evidence: unsourced"]);
+    assert_has(&save("made").unwrap_err(), &["the text says 12%", "is -12.4%"]);
+}
+
+/// Becomes its arguments, on what seems to them a kernel that was built without Landlock.
+#[cfg(target_os = "linux")]
+const WITHOUT_LANDLOCK: &str = "
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 444), (6, 0, 0, 0x50000 | 38), (6, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b''.join(struct.pack('HBBI', *step) for step in steps))
+prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
+assert prctl(38, word(1), word(0), word(0), word(0)) == 0
+assert prctl(22, word(2), struct.pack('HP', len(steps), ctypes.addressof(code))) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+";
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Python"]
+fn nothing_runs_where_there_is_no_sandbox() {
+    let desk = with_python();
+    desk.machine.write("one.py", "metric('one', 1)\n");
+    let mut python = std::process::Command::new(std::env::var("CHECKREIN_TEST_PYTHON").unwrap());
+    python.env_clear().env("HOME", desk.machine.path("")).current_dir(desk.machine.path(""));
+    python.args(["-c", WITHOUT_LANDLOCK, env!("CARGO_BIN_EXE_checkrein")]);
+
+    let ran = crate::support::run(python.args(["calc", "run", "one.py", "--desk", "desk"]));
+
+    assert_has(&ran.stderr, &["there is no sandbox here, so nothing was run"]);
+    assert_eq!(ran.stdout, "");
 }

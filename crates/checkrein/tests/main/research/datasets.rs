@@ -106,3 +106,20 @@ fn withdrawal_deletes_the_rows_and_leaves_the_record() {
     assert_has(&desk.artifact(ANALYST, json!({"inputs": [twin]})).unwrap_err(), &["was withdrawn"]);
     assert_has(&desk.ok("research search --kind withdrawal"), &["licence"]);
 }
+
+#[test]
+fn no_account_number_stray_cell_or_private_file_reaches_git() {
+    let desk = Desk::new();
+    desk.machine.write("desk/research/private/mine.csv", TABLE);
+    let private = json!({"file": "research/private/mine.csv"});
+
+    desk.dataset("Account,shares\n88812345,10\n88812345,12\n88812345,ask Zebulon\n");
+
+    assert_has(&desk.call(ANALYST, "dataset_save", private).unwrap_err(), &["is private"]);
+    for save in ["dataset save", "source save --title x --origin y"] {
+        let refusal = desk.fails(&format!("{save} --file desk/research/private/mine.csv"));
+        assert_has(&refusal, &["is private"]);
+    }
+    let committable = desk.committable();
+    assert!(!committable.contains("88812345") && !committable.contains("Zebulon"));
+}

@@ -3,6 +3,7 @@
 mod collect;
 mod header;
 mod number;
+mod sift;
 mod style;
 pub(super) mod typed;
 mod when;

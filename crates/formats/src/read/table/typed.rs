@@ -1,10 +1,13 @@
 //! Finds the header of any table, and the type of each of its columns.
 
+use std::collections::BTreeMap;
+
 use checkrein_market::Time;
 
 use super::{
     Cell, Grid, Origin,
     number::{self, Mark},
+    sift,
     when::{Day, Suffix, When},
 };
 use crate::{
@@ -13,7 +16,7 @@ use crate::{
     frame::{self, Column, Frame, Value},
 };
 
-type Row<'a> = (Place, Vec<Cell<'a>>);
+pub(super) type Row<'a> = (Place, Vec<Cell<'a>>);
 /// One column's cells.
 type Cells<'r, 'a> = [(Place, &'r Cell<'a>)];
 
@@ -21,6 +24,7 @@ type Cells<'r, 'a> = [(Place, &'r Cell<'a>)];
 const SURVEYED_ROWS: usize = 30;
 /// Every whole number up to this is exact as a float.
 const EXACT: f64 = 9e15;
+const LONGEST_NUMBER: usize = 100;
 
 pub(crate) fn frame(grid: Grid<'_>, order: Option<DateOrder>) -> Result<Frame, Error> {
     let Grid { origin, mut rows, .. } = grid;
@@ -28,11 +32,9 @@ pub(crate) fn frame(grid: Grid<'_>, order: Option<DateOrder>) -> Result<Frame, E
     let mut notes = Vec::new();
     let table = if origin == Origin::Records { &rows } else { trimmed(&rows, origin, &mut notes)? };
     let ((_, header), rows) = table.split_first().ok_or_else(frame::no_rows)?;
-    let is_total = |cell: &Cell<'_>| cell.text().to_lowercase().starts_with("total");
-    if let Some((place, _)) = rows.last().filter(|(_, cells)| cells.first().is_some_and(is_total)) {
-        notes.push(format!("Kept {place} as a row, though it looks like a total."));
-    }
-    let mut typist = Typist { mark: mark(rows, origin, &mut notes)?, order, notes };
+    let mark = mark(rows, origin, &mut notes)?;
+    let (rows, units) = sift::data(header, rows, mark, &mut notes);
+    let mut typist = Typist { mark, order, notes, units: BTreeMap::new() };
     let mut columns = Vec::new();
     for index in 0..table.iter().map(|(_, cells)| cells.len()).max().unwrap_or_default() {
         let cells: Vec<_> = rows.iter().map(|(at, row)| (*at, super::cell(row, index))).collect();
@@ -41,10 +43,18 @@ pub(crate) fn frame(grid: Grid<'_>, order: Option<DateOrder>) -> Result<Frame, E
             Cell::Empty => format!("column_{}", index + 1),
             named => named.text().split_whitespace().collect::<Vec<_>>().join(" "),
         };
+        // Under "%" a sheet may hold 0.05 and show 5%, and a heading says even less.
+        let is_sure = |unit: &String| origin != Origin::Sheet || !unit.contains('%');
+        let unit = sift::unit(&super::cell(units, index).text()).filter(is_sure).or_else(|| {
+            sift::unit(name.rsplit_once(['(', '['])?.1).filter(|unit| !unit.contains('%'))
+        });
+        typist.units.extend(unit.map(|unit| (name.clone(), unit)));
         let values = typist.values(&name, &cells)?;
         columns.push(Column::new(name, values));
     }
-    Frame::new(columns, typist.notes)
+    let mut frame = Frame::new(columns, typist.notes)?;
+    frame.units = typist.units;
+    Ok(frame)
 }
 
 fn filled((_, cells): &Row<'_>) -> usize {
@@ -108,8 +118,8 @@ fn mark(rows: &[Row<'_>], origin: Origin, notes: &mut Vec<String>) -> Result<Mar
         }
     }
     match either.filter(|_| points + commas == 0) {
-        Some((_, text)) if origin == Origin::Text(b',') || origin == Origin::Records => {
-            let note = || format!("Took the comma in {} to mark thousands.", quoted(text));
+        Some((place, text)) if origin == Origin::Text(b',') || origin == Origin::Records => {
+            let note = || format!("Took the comma in a number at {place} to mark thousands.");
             notes.extend(text.contains(',').then(note));
         }
         Some((place, text)) if text.contains(',') || origin == Origin::Text(b';') => {
@@ -126,17 +136,30 @@ fn mark(rows: &[Row<'_>], origin: Origin, notes: &mut Vec<String>) -> Result<Mar
 }
 
 /// A percentage keeps its digits. What starts with a needless zero is a code, such as a CUSIP.
-fn amount(cell: &Cell<'_>, mark: Mark) -> Option<f64> {
+pub(super) fn amount(cell: &Cell<'_>, mark: Mark) -> Option<f64> {
     match cell {
         Cell::Text(text) if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) => None,
-        Cell::Text(text) if let Some(digits) = text.strip_suffix('%') => {
-            number::value(&Cell::borrowed(digits), mark)
-        }
+        Cell::Text(text) => number::value(cell, mark).or_else(|| {
+            let mut plain: String = text.chars().take(LONGEST_NUMBER).map(narrow).collect();
+            if let Some(digits) = plain.strip_suffix('-') {
+                plain = format!("-{digits}");
+            }
+            let digits = plain.strip_suffix('%').map(str::to_owned);
+            let digits = digits.or_else(|| Some(format!("{})", plain.strip_suffix("%)")?)));
+            let digits = Cell::borrowed(digits.as_deref().unwrap_or(&plain));
+            number::value(&digits, mark).filter(|_| text.len() <= LONGEST_NUMBER)
+        }),
         _ => number::value(cell, mark),
     }
 }
 
-fn is_missing(cell: &Cell<'_>) -> bool {
+/// The ASCII twin of a full-width character.
+fn narrow(c: char) -> char {
+    let twin = u32::from(c).checked_sub(0xfee0).and_then(char::from_u32);
+    twin.filter(char::is_ascii_graphic).unwrap_or(c)
+}
+
+pub(super) fn is_missing(cell: &Cell<'_>) -> bool {
     number::value(cell, Mark::Point).is_some_and(f64::is_nan)
 }
 
@@ -147,7 +170,7 @@ fn all(cells: &Cells<'_, '_>, read: impl Fn(&Cell<'_>) -> Option<Value>) -> Opti
 }
 
 /// A bare number is never taken for a time.
-fn when<'a>(cell: &'a Cell<'_>) -> Option<When<'a>> {
+pub(super) fn when<'a>(cell: &'a Cell<'_>) -> Option<When<'a>> {
     When::of(cell).filter(|_| !matches!(cell, Cell::Number(_)) && !is_digits(&cell.text()))
 }
 
@@ -159,6 +182,7 @@ struct Typist {
     mark: Mark,
     order: Option<DateOrder>,
     notes: Vec<String>,
+    units: BTreeMap<String, String>,
 }
 
 impl Typist {
@@ -172,9 +196,9 @@ impl Typist {
         }
         let is_plain = |cell: &Cell<'_>| amount(cell, self.mark).is_none() && when(cell).is_none();
         let odd: Vec<_> = cells.iter().filter(|(_, cell)| is_plain(cell)).collect();
-        if let Some((place, cell)) = odd.first().filter(|_| odd.len() * 2 <= cells.len()) {
-            let (name, text) = (quoted(name), quoted(&cell.text()));
-            self.notes.push(format!("Kept {name} as text, because {place} has {text}."));
+        if let Some((place, _)) = odd.first().filter(|_| odd.len() * 2 <= cells.len()) {
+            let name = quoted(name);
+            self.notes.push(format!("Kept {name} as text, because {place} has no number or time."));
         }
         let text = |cell: &Cell<'_>| match cell {
             Cell::Empty => Value::Null,
@@ -191,7 +215,10 @@ impl Typist {
             exact.or_else(|| cell.text().parse().ok()).map(Value::Integer)
         };
         let values = all(cells, whole).or_else(|| all(cells, |c| number(c).map(Value::Number)))?;
-        if cells.iter().any(|(_, cell)| matches!(cell, Cell::Text(text) if text.ends_with('%'))) {
+        let is_percent =
+            |cell: &Cell<'_>| matches!(cell, Cell::Text(text) if text.contains(['%', '％']));
+        if cells.iter().any(|(_, cell)| is_percent(cell)) {
+            self.units.insert(name.into(), "%".into());
             self.notes.push(format!("{} is in percent: 5% is stored as 5.", quoted(name)));
         }
         Some(values)

@@ -8,12 +8,13 @@ from __future__ import annotations
 import errno
 import json
 import math
+import os
 import sys
 import traceback
 from typing import Any
 
 INPUTS: dict[str, str] = json.loads(sys.argv.pop())
-READERS = {"parquet": "read_parquet", "csv": "read_csv", "json": "read_json", "xlsx": "read_excel"}
+READERS = {"parquet": "read_parquet", "json": "read_json"}
 REFUSALS = {
     errno.ENETDOWN: "network",
     errno.EAGAIN: "process",
@@ -25,15 +26,24 @@ REFUSALS = {
 metrics: dict[str, dict[str, object]] = {}
 
 
+def text_of(path: str) -> str:
+    with open(path, encoding="utf-8") as file:
+        return file.read()
+
+
 def load(name: str) -> Any:
     """A table as a pandas DataFrame, and anything else as text."""
     if name not in INPUTS:
         raise KeyError(f"no input is called {name!r}; the inputs are {list(INPUTS)}")
-    reader = READERS.get(INPUTS[name].rpartition(".")[2])
-    if reader is None:
-        with open(INPUTS[name], encoding="utf-8") as file:
-            return file.read()
-    return getattr(__import__("pandas"), reader)(INPUTS[name])
+    path = INPUTS[name]
+    if os.path.exists(f"{path}.notes"):
+        notes, path = text_of(f"{path}.notes"), f"{path}.parquet"
+        if not os.path.exists(path):
+            raise ValueError(f"{name}: {notes}. Or read the file inputs[{name!r}] in the script")
+        if notes:
+            print(f"{name}: {notes}")
+    reader = READERS.get(path.rpartition(".")[2])
+    return getattr(__import__("pandas"), reader)(path) if reader else text_of(path)
 
 
 def metric(name: str, value: float, unit: str = "") -> None:
@@ -60,8 +70,13 @@ def refusal(error: BaseException | None) -> str | None:
             return "network"
         if isinstance(error, ModuleNotFoundError):
             return "package"
+        if "No usable temporary directory" in str(error):
+            return "file"
         if isinstance(error, OSError) and error.errno in REFUSALS:
-            return REFUSALS[error.errno]
+            # A pool fails at its first lock, before it tries to start a process.
+            frames = traceback.extract_tb(error.__traceback__)
+            is_pool = any("/multiprocessing/" in frame.filename for frame in frames)
+            return "process" if is_pool else REFUSALS[error.errno]
         error = error.__cause__ or error.__context__
     return None
 
@@ -69,8 +84,7 @@ def refusal(error: BaseException | None) -> str | None:
 def run() -> dict[str, object]:
     names = {"__name__": "__main__", "inputs": INPUTS, "load": load, "metric": metric, "table": table}
     try:
-        with open("script.py", encoding="utf-8") as script:
-            exec(compile(script.read(), "script.py", "exec"), names)  # noqa: S102 - its whole job
+        exec(compile(text_of("script.py"), "script.py", "exec"), names)  # noqa: S102 - its whole job
     except BaseException as error:  # noqa: BLE001 - every ending is reported
         if not isinstance(error, SystemExit) or error.code:
             names.clear()

@@ -15,6 +15,8 @@ const PRINTED_KB: usize = 256;
 const MOST_METRICS: usize = 100;
 const RESULT: &str = "result.json";
 const TABLE: &str = "table.parquet";
+/// Files with these endings are read as a dataset's file is.
+const TABLES: [&str; 7] = [".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods"];
 /// One thread and no reserved arenas, so that sums repeat and the memory limit means what it says.
 const ENVIRONMENT: [(&str, &str); 10] = [
     ("PYTHONHASHSEED", "0"),
@@ -39,6 +41,22 @@ pub(super) struct Staged {
 impl Staged {
     pub(super) fn new(name: &str, ending: &str, bytes: Vec<u8>) -> Self {
         Self { name: name.into(), file: format!("input-{name}.{ending}"), bytes }
+    }
+
+    /// Beside a table go its rows and the notes on them, or else why it cannot be read.
+    fn write(&self, stage: &Path) -> io::Result<()> {
+        fs::write(stage.join(&self.file), &self.bytes)?;
+        if !TABLES.iter().any(|ending| self.file.ends_with(ending)) {
+            return Ok(());
+        }
+        let beside = |ending| stage.join(format!("{}.{ending}", self.file));
+        match Frame::read(&self.bytes, &frame::Options::default()).map(Frame::oldest_first) {
+            Ok(frame) => {
+                fs::write(beside("parquet"), frame.to_parquet()?)?;
+                fs::write(beside("notes"), frame.notes.join(" "))
+            }
+            Err(why) => fs::write(beside("notes"), why.to_string()),
+        }
     }
 }
 
@@ -102,10 +120,10 @@ impl Python {
         inputs: &[Staged],
         time: Duration,
     ) -> io::Result<Finished> {
-        let own = [("script.py", script.as_bytes()), (RESULT, &[]), (TABLE, &[])];
-        for (file, bytes) in inputs.iter().map(|one| (&*one.file, &*one.bytes)).chain(own) {
-            fs::write(stage.join(file), bytes)?;
+        for (file, text) in [("script.py", script), (RESULT, ""), (TABLE, "")] {
+            fs::write(stage.join(file), text)?;
         }
+        inputs.iter().try_for_each(|input| input.write(stage))?;
         let files: BTreeMap<_, _> = inputs.iter().map(|one| (&one.name, &one.file)).collect();
         let mut command = (self.sandbox.clone().reading(stage))
             .writing(stage.join(RESULT))
