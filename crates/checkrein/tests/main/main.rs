@@ -21,6 +21,7 @@ mod owner;
 mod processes;
 mod research;
 mod run;
+mod stored;
 mod support;
 mod swing;
 mod tools;
