@@ -30,7 +30,7 @@ pub(crate) enum Command {
 pub(crate) struct Start {
     /// Such as topstep-50k [default: the mandate's prop]
     pub(super) profile: Option<String>,
-    /// For an attempt under way: its balance at the last close
+    /// For an attempt under way: its balance
     #[arg(long, requires = "floor")]
     pub(super) balance: Option<Money>,
     /// For an attempt under way: its floor, as the firm's dashboard shows it
@@ -57,7 +57,7 @@ impl Start {
             Attempt { balance, last_close: balance, peak, best_day, earlier_days, ..fresh };
         if attempt.floor() != floor {
             fail!(
-                "under {name}, a balance of {balance} puts the floor at {}, not {floor}; check both figures and the profile",
+                "under {name}, a balance of {balance} puts the floor at {}, not {floor}; check both figures and the profile. If today's gain explains it, give the higher floor",
                 attempt.floor()
             );
         }
@@ -87,7 +87,19 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
                 fail!("name a profile; `checkrein combine profiles` lists them");
             };
             let profile = file.profile(&name)?;
-            turn.begin_attempt(start.attempt(&name, profile)?)?;
+            let attempt = start.attempt(&name, profile)?;
+            // The cushion is reckoned from this balance, and never again from the broker's.
+            let is_misstated = |&stated: &Money| {
+                stated < attempt.balance || (stated != attempt.balance && start.floor.is_none())
+            };
+            let stated = turn.facts().broker.balance.filter(|_| turn.mandate().is_real());
+            if let Some(stated) = stated.filter(is_misstated) {
+                fail!(
+                    "the broker's balance is {stated}, not {}; give that as --balance, and --floor as the dashboard shows it",
+                    attempt.balance
+                );
+            }
+            turn.begin_attempt(attempt)?;
             say!(
                 "{}\nFirms change their rules. Check these against your own agreement.\n",
                 describe(&name, profile)

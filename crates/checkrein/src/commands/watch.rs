@@ -17,6 +17,8 @@ use crate::place::Place;
 const PAUSE: Duration = Duration::from_millis(500);
 /// With nothing to watch for this long it leaves. The next turn starts another.
 const IDLE_LIFE: Duration = Duration::from_secs(600);
+/// The last two say where the other homes are, which a connector's sandbox must deny.
+const INHERITED: [&str; 3] = ["PATH", "HOME", "XDG_DATA_HOME"];
 
 /// Starts a watcher that outlives this process. It leaves at once if the home has one.
 pub(crate) fn revive(home: &Path) {
@@ -29,7 +31,7 @@ pub(crate) fn revive(home: &Path) {
         .current_dir("/")
         .env_clear()
         .env(checkrein_store::DETACHED, "1")
-        .envs(env::var_os("PATH").map(|path| ("PATH", path)));
+        .envs(INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
     if let Ok(mut child) =
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
     {

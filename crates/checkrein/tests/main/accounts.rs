@@ -186,22 +186,48 @@ fn no_entry_reaches_a_combine_without_the_owner_at_a_terminal() {
 }
 
 #[test]
-fn adding_records_holdings_and_a_running_combines_floor() {
+fn adding_records_holdings_except_on_an_evaluation() {
     let trader = Trader::new();
     trader.fake.book().order_by_hand(None, None);
-    let before = trader.mandate();
+    let (before, line) =
+        (trader.mandate(), "live --broker projectx --account 1001 --instruments MNQ");
 
-    let wrong = trader
-        .add("live --broker projectx --account 1001 --instruments MNQ --floor 40000", &keys());
-    assert_eq!((wrong.code, trader.mandate()), (1, before.clone()));
-    let added = trader
-        .add("live --broker projectx --account 1001 --instruments MNQ --floor 48500", &keys());
+    let refused = trader.add(&format!("{line} --floor 48500"), &keys());
+    assert!(refused.stderr.contains("once it is flat"), "{refused:?}");
+    assert_eq!(trader.mandate(), before);
+    let added = trader.add(&format!("{line} --prop none"), &keys());
     trader.machine.ok("flatten --account live");
 
-    assert!(added.stdout.contains("48,500") && added.stdout.contains("holds 1 MNQ"), "{added:?}");
+    assert!(added.stdout.contains("holds 1 MNQ"), "{added:?}");
+    assert!(added.stdout.contains("No prop firm's floor is guarded"), "{added:?}");
     assert!(trader.mandate().starts_with(before.trim_end()));
     assert_eq!(trader.fake.book().held(), 1);
     assert!(!trader.machine.ok("status").contains("differs"));
+}
+
+#[test]
+fn a_running_combine_is_taken_up_only_with_its_floor() {
+    let trader = Trader::new();
+    trader.fake.book().set_gain(ProjectX::COMBINE, "-700".parse().unwrap());
+    let (before, line) =
+        (trader.mandate(), "live --broker projectx --account 1001 --instruments MNQ");
+
+    for (figures, why) in [("", "give --floor"), (" --floor 40000", "puts the floor at")] {
+        let ran = trader.add(&format!("{line}{figures}"), &keys());
+        assert!(ran.stderr.contains(why), "{ran:?}");
+        assert_eq!((ran.code, trader.mandate()), (1, before.clone()));
+    }
+    let added = trader.add(&format!("{line} --floor 48500"), &keys());
+    let again = trader.add("live --floor 49000", &keys());
+    trader.machine.ok("combine stop --account live");
+
+    assert!(added.stdout.contains("floor $48,500.00, cushion $800.00"), "{added:?}");
+    assert!(again.stderr.contains("combine start"), "{again:?}");
+    for figures in ["", " --balance 50000 --floor 48500"] {
+        let refused = trader.machine.fails(&format!("combine start --account live{figures}"));
+        assert!(refused.contains("balance is $49,300.00"), "{refused}");
+    }
+    trader.machine.ok("combine start --account live --balance 49300 --floor 48500");
 }
 
 #[test]
@@ -244,6 +270,7 @@ fn a_mistake_is_explained_and_stores_nothing() {
         ("live --broker projectx", "trader-one\n".into(), "no API key was given"),
         ("live --broker projectx", "trader one\nkey\n".into(), "has a space"),
         ("live --broker projectx --account 1002 --instruments AAPL", keys(), "does not trade AAPL"),
+        ("live --broker projectx --account 1002 --days 3", keys(), "need --prop"),
         ("sim --broker projectx", keys(), "already has a paper account"),
         ("../live --broker projectx", keys(), "letters, digits"),
         ("live --broker mcp", keys(), "no connector yet"),
@@ -386,10 +413,12 @@ fn a_planted_key_is_found_nowhere_but_in_the_credential_store() {
 
 #[test]
 fn a_connector_runs_only_once_enabled_and_has_no_key_or_home_within_reach() {
-    // It will not start if it finds a key in its environment or arguments, or can read the home.
+    // It will not start if it finds a key in its environment or arguments, or can read a home.
     let trader = Trader::with_connector(
-        "{ env; echo \"$@\"; cat $CHECKREIN_HOME/home.json; } | grep -q 'PLANT[E]D\\|realm\"' && exit 1",
+        "{ env; echo \"$@\"; cat $CHECKREIN_HOME/home.json $(dirname $CHECKREIN_HOME)/other/key; } | grep -q 'PLANT[E]D\\|realm\"' && exit 1",
     );
+    let other = trader.home().parent().unwrap().join("other");
+    fs::create_dir(&other).and_then(|()| fs::write(other.join("key"), "PLANTED")).unwrap();
     let add =
         || trader.add("live --broker mcp --instruments MNQ --account 1002 --practice", &keys());
 
@@ -403,6 +432,14 @@ fn a_connector_runs_only_once_enabled_and_has_no_key_or_home_within_reach() {
     assert!(trader.machine.ok("account check live --orders --yes").contains("are cancelled"));
     assert_eq!(trader.enter(ProjectX::PRACTICE, json!({}))["status"], "accepted");
     assert_eq!(trader.fake.book().under_stops(), 1);
+
+    // The watcher starts a copy of its own.
+    trader.fake.book().trade_at("MNQ", price(189));
+    let ledger = trader.home().join("accounts/live/ledger.jsonl");
+    eventually("the watcher recorded the stop", || {
+        fs::read_to_string(&ledger).unwrap().contains("\"price\":189")
+    });
+    assert!(!fs::read_to_string(&ledger).unwrap().contains("unreadable"));
 }
 
 #[test]

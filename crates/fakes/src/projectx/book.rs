@@ -155,6 +155,24 @@ impl Book {
         self.place(&order).unwrap();
     }
 
+    /// The owner buys, and bids for, something that is no future. ES is gone from then on.
+    pub fn trade_the_unheard_of(&mut self) {
+        let id = "CON.O.US.EP.H27.C5000";
+        self.markets[1].id = id.into();
+        for (kind, limit) in [(MARKET, None), (LIMIT, Some(150))] {
+            let order = json!({
+                "accountId": ProjectX::COMBINE, "contractId": id, "side": 0, "size": 1,
+                "type": kind, "limitPrice": limit,
+            });
+            self.place(&order).unwrap();
+        }
+    }
+
+    /// What the account had gained or lost before anybody looked.
+    pub fn set_gain(&mut self, account: i64, gain: Money) {
+        self.gains.insert(account, gain);
+    }
+
     pub fn held(&self) -> i64 {
         self.lots.values().map(|&(size, _)| size).sum()
     }

@@ -85,6 +85,9 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     if let Some(error) = broken.filter(|_| !is_listed) {
         return Err(error.into());
     }
+    if (is_listed || args.feed_only) && args.combine.has_figures() {
+        fail!("this only saves keys; an evaluation's figures go to `checkrein combine start`");
+    }
     let connection = args.connection(&home, &file, old.as_ref())?;
     let mut link = Link { home: home.clone(), clock: harness.wiring().clock.clone(), connection };
     let adapter = link.clone().open()?;
@@ -259,11 +262,19 @@ fn add(
         );
     }
     let attempt =
-        prop.as_ref().map(|prop| args.combine.attempt(prop, account, &file)).transpose()?.flatten();
+        prop.as_ref().map(|prop| args.combine.attempt(prop, account, &file)).transpose()?;
     // The owner may have been slow to answer, and nothing before the holdings may count as a fill.
     let mut link = link.clone();
     link.connection.since = link.clock.now();
     let holdings = holdings(&link, name)?;
+    let held =
+        show::listed(holdings.iter().map(|(contract, size)| format!("{size} {contract}")), "");
+    // A holding's loss counts toward no limit, and it is never closed.
+    if attempt.is_some() && !holdings.is_empty() {
+        fail!(
+            "the evaluation holds {held}, so its floor could not be guarded; add it once it is flat"
+        );
+    }
     let ids = || file.accounts.values().map(|mandate| mandate.id);
     let id = account
         .id
@@ -291,11 +302,14 @@ fn add(
         }
     );
     if !holdings.is_empty() {
-        let held =
-            show::listed(holdings.iter().map(|(contract, size)| format!("{size} {contract}")), "");
         say!("It already holds {held}. These are listed as yours, and Checkrein never sells them.");
     }
-    prop.map_or(Ok(()), |prop| follow(harness, name, &prop, attempt, &program))
+    if attempt.is_none() && broker == BrokerKind::ProjectX && !practice {
+        say!(
+            "No prop firm's floor is guarded on it. If it has one, run `{program} combine start`."
+        );
+    }
+    attempt.map_or(Ok(()), |attempt| follow(harness, name, attempt, &program))
 }
 
 fn append(harness: &Harness, tables: &Tables<'_>, link: &Link) -> Result<(), Failure> {
@@ -323,20 +337,13 @@ fn append(harness: &Harness, tables: &Tables<'_>, link: &Link) -> Result<(), Fai
 fn follow(
     harness: &mut Harness,
     name: &str,
-    prop: &str,
-    attempt: Option<Attempt>,
+    attempt: Attempt,
     program: &str,
 ) -> Result<(), Failure> {
     let by_hand = format!("run `{program} combine start --account {name} --balance B --floor F`");
-    let Some(attempt) = attempt else {
-        say!(
-            "Its {prop} evaluation is under way, and its floor is NOT guarded until you {by_hand}."
-        );
-        return Ok(());
-    };
     let mut turn = harness.turn(AccountRef::Name(name))?;
     turn.begin_attempt(attempt)
-        .map_err(|error| Failure(format!("its floor is not guarded yet: {error}; {by_hand}")))?;
+        .map_err(|error| Failure(format!("{error}; it takes no entry until you {by_hand}")))?;
     turn.view().prop.iter().for_each(|prop| say!("{}", show::prop(prop)));
     say!("Check that floor against the firm's dashboard, since no API gives it.");
     Ok(())
