@@ -19,8 +19,23 @@ pub trait Broker: Debug + Send {
     /// Nothing is sent on a report that was asked for five seconds ago, so it must take less.
     fn report(&mut self, since: Cursor) -> Result<Report, BrokerError>;
 
+    /// If the last report was an earlier one used again, has the next read afresh, provided that
+    /// the rate budget has room for something so urgent. Returns whether it will be.
+    fn renew(&mut self, _: Urgency) -> bool {
+        false
+    }
+
     /// Sends the request once. Anything but a clear yes or no is [`Answer::Unknown`].
     fn send(&mut self, admitted: Admitted) -> Answer;
+}
+
+/// What a decision that needs a new report is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    Ordinary,
+    Exit,
+    /// Whatever the owner asks for.
+    Owner,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

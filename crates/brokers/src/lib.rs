@@ -12,7 +12,7 @@ pub mod remote;
 mod sync;
 mod tapes;
 
-pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report};
+pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report, Urgency};
 pub use clock::{Clock, SimClock, SystemClock};
 pub use feed::{Feed, FeedError, Split};
 pub use mcp::{Connector, ConnectorError, ConnectorName, Pinned};

@@ -1,5 +1,6 @@
 //! From an action to the broker and back: admit, write the intent, check the halt, send.
 
+use checkrein_brokers::Urgency;
 use checkrein_kernel::{
     Action, Admitted, Answer, Change, Duty, Intent, OptionChange, OptionTrade, OrderId, Refusal,
     Request, Source, TicketId, Verdict, admit, duties,
@@ -65,6 +66,7 @@ impl From<Receipt> for Outcome {
 impl Turn<'_> {
     /// Decides on one action and carries it out, with whatever duties follow from it.
     pub fn act(&mut self, ask: &Ask) -> Outcome {
+        self.catch_up(self.urgency(ask.by, &ask.action));
         let outcome = match self.books().requests.find(ask, self.state(), self.facts.now) {
             Ok(Some(receipt)) => receipt.into(),
             Ok(None) => self.decide_in_time(ask),
@@ -87,6 +89,23 @@ impl Turn<'_> {
                 step
             }
             _ => outcome,
+        }
+    }
+
+    fn urgency(&self, by: Actor, action: &Action) -> Urgency {
+        match action {
+            _ if by == Actor::Owner => Urgency::Owner,
+            Action::Close { .. } | Action::Reduce { .. } | Action::Cancel { .. } => Urgency::Exit,
+            Action::Place(proposal) if self.state().is_exit(proposal) => Urgency::Exit,
+            _ => Urgency::Ordinary,
+        }
+    }
+
+    /// A report that was used again does for looking, but a decision gets a new one.
+    pub(crate) fn catch_up(&mut self, urgency: Urgency) {
+        if self.account.broker.renew(urgency) {
+            self.gather();
+            self.do_duties();
         }
     }
 
@@ -225,6 +244,12 @@ impl Turn<'_> {
                     self.settle_rules();
                 }
                 Some(Duty::Act(action)) if self.has_time_for(&action, &done) => {
+                    let urgency = self.urgency(Actor::Duty, &action);
+                    // A new report may show that it is no longer due.
+                    if self.account.broker.renew(urgency) {
+                        self.gather();
+                        continue;
+                    }
                     let outcome = self.decide(&Ask::new(Actor::Duty, action));
                     self.account.backoff.note(action, &outcome, now);
                     done.push((action, outcome));

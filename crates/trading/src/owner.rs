@@ -1,5 +1,6 @@
 //! What only the owner may do. The caller has made sure that it is the owner who asks.
 
+use checkrein_brokers::Urgency;
 use checkrein_kernel::{
     Action, Attempt, Change, Ending, ExitReason, Fill, OptionChange, OrderId, Source, Standing,
     TicketEnding, TicketId,
@@ -98,6 +99,7 @@ impl Turn<'_> {
     /// Cancels our entries and closes our positions. With `manual`, those that the owner opened
     /// too; never a long-term holding. Asking again finishes what a slow broker left.
     pub fn flatten(&mut self, manual: bool) -> Vec<(Action, Outcome)> {
+        self.catch_up(Urgency::Owner);
         let state = self.state();
         let owners = state.owners.iter().filter(|owners| manual && !owners.long_term);
         let adoptions = owners.map(|owners| owners.lot.contract).filter(|&contract| {
@@ -132,6 +134,7 @@ impl Turn<'_> {
 
     /// Hands the owner's position in `contract` to Checkrein, which puts a stop at `stop`.
     pub fn adopt(&mut self, contract: Contract, stop: Option<Price>) -> Result<(), Error> {
+        self.catch_up(Urgency::Owner);
         let lot = match self.state().owners_lot(contract) {
             Some(owners) if owners.long_term => {
                 return invalid(format!(
@@ -172,6 +175,7 @@ impl Turn<'_> {
 
     /// Takes the owner's word that a request of unknown outcome never took effect.
     pub fn resolve_order(&mut self, id: OrderId) -> Result<(), Error> {
+        self.catch_up(Urgency::Owner);
         match self.state().order(id).filter(|order| order.is_unknown()) {
             Some(order) if order.may_not_exist() => {
                 self.enact(Change::Ended { order: id, how: Ending::Resolved }).map(drop)
@@ -183,6 +187,7 @@ impl Turn<'_> {
 
     /// Brings the books to the broker's quantity of `contract`.
     pub fn resolve_position(&mut self, contract: Contract, how: Resolution) -> Result<(), Error> {
+        self.catch_up(Urgency::Owner);
         let Some(brokers) = self.facts.broker.size(contract) else {
             return invalid("the broker's position list cannot be read");
         };

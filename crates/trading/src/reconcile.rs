@@ -8,8 +8,8 @@
 
 use checkrein_brokers::{Cursor, EndedOrder, Execution, Orders, Report};
 use checkrein_kernel::{
-    BrokerFacts, CLOSE_PAUSE, Change, Ending, Event, Expect, Listing, Mandate, Order, State, apply,
-    new_day,
+    BrokerFacts, CLOSE_PAUSE, Change, Ending, Event, Expect, Listing, Mandate, Order, OrderKind,
+    State, apply, new_day,
 };
 use checkrein_market::{Price, Time};
 
@@ -53,6 +53,13 @@ pub(crate) fn reconcile(
     reconciler.records
 }
 
+/// Whether `listing` shows an exit smaller, or a stop moved, as the broker has agreed to. Such terms
+/// are news at once. To wait would hold up a partial close with its stop already cut down.
+fn has_tightened(order: &Order, listing: &Listing) -> bool {
+    let has_moved = matches!(listing.kind, OrderKind::Stop(_)) && listing.kind != order.kind;
+    !order.id.is_entry() && !order.is_unknown() && (listing.size < order.size || has_moved)
+}
+
 impl Reconciler<'_> {
     fn push(&mut self, change: Change, execution: Option<u64>) {
         apply(&mut self.state, &Event { at: self.now, change: change.clone() });
@@ -80,8 +87,11 @@ impl Reconciler<'_> {
                 let confirms =
                     order.pending.is_some_and(|pending| pending.expect.is_met_by(listing));
                 // A leg only ever goes from waiting to alive, which tells which listing is the newer.
-                let is_old =
-                    if listing.held == order.held { self.may_predate(order) } else { listing.held };
+                let is_old = if listing.held == order.held {
+                    self.may_predate(order) && !(confirms && has_tightened(order, listing))
+                } else {
+                    listing.held
+                };
                 !is_old
                     && (confirms
                         || (order.kind, order.size, order.held)

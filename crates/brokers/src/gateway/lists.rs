@@ -3,13 +3,16 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use checkrein_kernel::{BrokerPosition, Fill, ForeignOrder, Listing, OrderId};
-use checkrein_market::{Catalog, Contract, Price, Time};
+use checkrein_market::{Catalog, Contract, Duration, Price, Time};
 
 use super::rows::{OrderRow, PositionRow, TradeRow};
 use crate::{
     EndedOrder, Execution, Orders,
     remote::{Sender, Tags},
 };
+
+/// For how long the owner's trade in a contract that we cannot name may bear on the day's loss.
+const UNNAMED_LIFE: Duration = Duration::hours(24);
 
 /// In the order in which they were read. `None` is one that is not known to be whole.
 pub(super) struct Lists {
@@ -25,6 +28,9 @@ pub(super) struct History {
     pub(super) cursor: Time,
     /// The gateway's ids of our working orders.
     pub(super) ids: BTreeMap<OrderId, i64>,
+    /// Whether an order or trade of the owner's was left out, as its contract cannot be named. Our
+    /// own are all there, so exits can go on.
+    pub(super) lacks_owners: bool,
 }
 
 pub(super) struct Reader<'a> {
@@ -54,9 +60,8 @@ impl Reader<'_> {
                 rows.insert(row.id, row);
             }
         }
-        let (executions, cursor) = (Vec::new(), cursor(&rows, settled));
-        let mut history =
-            History { orders: Orders::default(), executions, cursor, ids: BTreeMap::new() };
+        let (orders, executions, ids, lacks_owners) = Default::default();
+        let mut history = History { orders, executions, cursor: settled, ids, lacks_owners };
         rows.values().try_for_each(|row| self.add_order(row, &mut history))?;
         history.orders.ended.retain(|ended| !history.ids.contains_key(&ended.id));
         for trade in lists.trades.as_ref()?.iter().filter(|trade| !trade.voided) {
@@ -66,8 +71,17 @@ impl Reader<'_> {
                 None if trade.creation_timestamp >= settled => continue,
                 _ => None,
             };
-            history.executions.push(self.execution(trade, order)?);
+            match self.execution(trade, order) {
+                Some(execution) => history.executions.push(execution),
+                None if order.is_some() => return None,
+                None if trade.creation_timestamp + UNNAMED_LIFE < settled => {}
+                None => {
+                    history.lacks_owners = true;
+                    history.cursor = history.cursor.min(trade.creation_timestamp);
+                }
+            }
         }
+        history.cursor = cursor(&rows, history.cursor);
         Some(history)
     }
 
@@ -90,13 +104,12 @@ impl Reader<'_> {
             (sender, None) if !row.is_waiting() => {
                 let (remaining, other_home) =
                     (size.saturating_sub(filled), sender == Sender::OtherHome);
-                foreign.push(ForeignOrder {
-                    contract: contract()?,
-                    side,
-                    kind,
-                    remaining,
-                    other_home,
-                });
+                match contract() {
+                    Some(contract) => {
+                        foreign.push(ForeignOrder { contract, side, kind, remaining, other_home })
+                    }
+                    None => history.lacks_owners = true,
+                }
             }
             _ => {}
         }

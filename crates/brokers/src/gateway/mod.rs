@@ -173,6 +173,8 @@ impl<G: Gateway> Broker for Account<G> {
         if positions.is_none() && history.is_none() {
             return Err(failure.unwrap_or_else(CallError::garbled).into());
         }
+        // The account's exposure is then unknown, which refuses entries.
+        let positions = positions.filter(|_| !history.as_ref().is_some_and(|it| it.lacks_owners));
         let (orders, executions, cursor) = match history {
             Some(history) => {
                 self.ids = history.ids;

@@ -15,8 +15,9 @@ use crate::remote::{CallError, Link, held};
 
 const PROTOCOL: &str = "2025-06-18";
 const LARGEST_REPLY: usize = 16 << 20;
-/// JSON-RPC's codes for a request that was turned away unread.
-const UNREAD: std::ops::RangeInclusive<i64> = -32602..=-32600;
+/// JSON-RPC's codes for a request that was turned away unread. "Invalid params" is not among them:
+/// servers also give it when a tool has run and its result fails their own validation.
+const UNREAD: [i64; 2] = [-32600, -32601];
 
 /// All that is ever asked of a connector, whatever else it offers.
 #[derive(Debug, Clone, Copy, serde::Serialize)]

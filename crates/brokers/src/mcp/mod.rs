@@ -35,7 +35,8 @@ pub(crate) struct Mcp {
     client: Arc<Client>,
     /// `None` for one that the broker does not have.
     rows: Mutex<BTreeMap<Contract, Option<ContractRow>>>,
-    names: Mutex<BTreeMap<String, Contract>>,
+    /// `None` for an id whose name means nothing to us.
+    names: Mutex<BTreeMap<String, Option<Contract>>>,
 }
 
 impl Mcp {
@@ -118,14 +119,14 @@ impl Gateway for Mcp {
 
     fn contract(&self, id: &str, need: Need) -> Option<Contract> {
         let known = held(&self.names).get(id).copied();
-        gateway::contract_of(id).or(known).or_else(|| {
+        gateway::contract_of(id).map(Some).or(known).unwrap_or_else(|| {
             let reply = self.read(Tool::GetContract, &json!({"contractId": id}), need).ok()?;
             let row = ContractRow::deserialize(reply.get("contract").unwrap_or(&reply)).ok()?;
-            let contract = self.meaning(&row)?;
-            // An exit names what is held, which a search may no longer show.
-            held(&self.rows).insert(contract, Some(row));
+            let contract = self.meaning(&row);
             held(&self.names).insert(id.into(), contract);
-            Some(contract)
+            // An exit names what is held, which a search may no longer show.
+            held(&self.rows).insert(contract?, Some(row));
+            contract
         })
     }
 

@@ -26,6 +26,8 @@ const FORMAT: u32 = 1;
 const RENEW_AFTER: Duration = Duration::hours(20);
 /// A refused key is not tried again for this long, lest the account be locked.
 const REFUSAL_LIFE: Duration = Duration::seconds(30);
+/// A login's code for a fault of the broker's own.
+const UNKNOWN_ERROR: u8 = 8;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Login {
@@ -143,7 +145,16 @@ impl Session {
         let (user, key) = (&self.link.connection.key, &self.link.connection.secret);
         let body = json!({"userName": user.expose(), "apiKey": key.expose()});
         let reply = self.send(&Request::post("/api/Auth/loginKey", &body), deadline, key);
-        let reply = reply.and_then(|reply| gateway::succeeded(reply, why_no_login));
+        // A refusal is remembered and holds up exits too, so only one that is about the key counts.
+        let reply = match reply {
+            Ok(reply) if reply.get("errorCode") == Some(&json!(UNKNOWN_ERROR)) => {
+                Err(CallError::NotSent("the broker's login service failed".into()))
+            }
+            Ok(reply) => gateway::succeeded(reply, why_no_login),
+            Err(CallError::Refused(why)) => Err(CallError::NotSent(why)),
+            Err(error @ CallError::Unauthorised(_)) => Err(CallError::Refused(error.to_string())),
+            Err(error) => Err(error),
+        };
         let reply = reply.map_err(|error| self.line.clean(error))?;
         reply.get("token").and_then(Value::as_str).map(Secret::new).ok_or_else(CallError::garbled)
     }

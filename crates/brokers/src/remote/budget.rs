@@ -32,6 +32,8 @@ pub(super) enum Share {
     Prices,
     /// Three quarters: entries, and reads that someone waits for.
     Ordinary,
+    /// Seven eighths: reading an account again for an exit that may well be refused.
+    Exits,
     /// Exits, and the reports that they rest on. Only the broker can turn these away.
     Whole,
 }
@@ -87,11 +89,13 @@ impl Budget {
             Share::Idle => self.rate.calls / 2,
             Share::Prices => self.rate.calls * 5 / 8,
             Share::Ordinary => self.rate.calls * 3 / 4,
+            Share::Exits => self.rate.calls * 7 / 8,
             Share::Whole => return None,
         };
         let in_the_way = page.calls.len().checked_sub(allowed).and_then(|old| page.calls.get(old));
         let frees = in_the_way.map_or(now, |&call| Time::from_millis(call) + self.rate.per);
-        Some(frees.max(page.paused_until) - now).filter(|&wait| wait > Duration::ZERO)
+        let resumes = if share == Share::Exits { now } else { page.paused_until };
+        Some(frees.max(resumes) - now).filter(|&wait| wait > Duration::ZERO)
     }
 
     /// A file that cannot be locked, read or written stops no call: the broker has its own count.

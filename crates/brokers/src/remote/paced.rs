@@ -2,7 +2,8 @@
 //!
 //! The last report is kept in the home, and any request or socket event discards it. While it
 //! stands, the watcher takes most of its turns on it, and so does everybody once half the budget is
-//! used. A report that is used again settles nothing, so it never counts as a second list.
+//! used. A report that is used again settles nothing, so it never counts as a second list, and no
+//! order is placed on it.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -12,7 +13,7 @@ use checkrein_store::{Durability, Home};
 use serde::{Deserialize, Serialize};
 
 use super::{CallError, Connection, Line, Link, Tags, budget::Share};
-use crate::{Broker, BrokerError, Clock, Cursor, Report};
+use crate::{Broker, BrokerError, Clock, Cursor, Report, Urgency};
 
 const FORMAT: u32 = 1;
 /// How long the watcher goes by a report: with orders on the move, at rest, and with nothing at all.
@@ -34,6 +35,9 @@ pub struct Remote {
     /// Our orders, as last reported.
     working: Vec<Listing>,
     has_just_sent: bool,
+    /// Whether the last report was an earlier one, and whether the next may not be.
+    has_reused: bool,
+    must_read: bool,
     failure: Option<(Time, BrokerError)>,
 }
 
@@ -65,6 +69,8 @@ impl Remote {
             opened,
             working: Vec::new(),
             has_just_sent: false,
+            has_reused: false,
+            must_read: false,
             failure: None,
         }
     }
@@ -88,10 +94,13 @@ impl Remote {
 
     fn read(&mut self, since: Cursor) -> Result<Report, BrokerError> {
         let (line, now) = (&self.opened.as_ref().map_err(Clone::clone)?.line, self.clock.now());
-        if let Some(report) = self.kept(since, line, now) {
+        let may_skip = !std::mem::take(&mut self.must_read);
+        let kept = if may_skip { self.kept(since, line, now) } else { None };
+        self.has_reused = kept.is_some();
+        if let Some(report) = kept {
             return Ok(report);
         }
-        if let Some((at, error)) = self.failure.as_ref().filter(|_| self.is_watcher)
+        if let Some((at, error)) = self.failure.as_ref().filter(|_| self.is_watcher && may_skip)
             && (*at..*at + AFTER_FAILURE).contains(&now)
         {
             return Err(error.clone());
@@ -164,6 +173,17 @@ impl Broker for Remote {
         Ok(report)
     }
 
+    fn renew(&mut self, urgency: Urgency) -> bool {
+        let share = match urgency {
+            Urgency::Ordinary => Share::Ordinary,
+            Urgency::Exit => Share::Exits,
+            Urgency::Owner => Share::Whole,
+        };
+        let has_room = |opened: &Opened| opened.line.budget.has_room(share);
+        self.must_read = self.has_reused && self.opened.as_ref().is_ok_and(has_room);
+        self.must_read
+    }
+
     fn send(&mut self, admitted: Admitted) -> Answer {
         let (opened, intent) = match &mut self.opened {
             Ok(opened) => (opened, admitted.intent()),
@@ -181,6 +201,13 @@ impl Broker for Remote {
             };
         }
         Self::forget(&self.home, &self.name);
+        self.must_read = true;
+        // What it would sell may have gone since. It is decided again on the next report.
+        if self.has_reused
+            && (intent.terms.is_some() || matches!(intent.request, Request::Place(_)))
+        {
+            return Answer::Unsent("the account had not been read afresh".into());
+        }
         self.has_just_sent = true;
         opened.broker.send(admitted)
     }

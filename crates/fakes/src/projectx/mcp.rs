@@ -95,6 +95,13 @@ pub(super) fn converse(
                 let call = Call { method: "TOOL".into(), path, body, ..Call::default() };
                 let reply =
                     board.handle(&call, || gateway.book().run_tool(&call, &mut token, board))?;
+                // As a server does whose own check of a tool's result fails.
+                if reply.status == 422 {
+                    let error = json!({"code": -32602, "message": "Invalid tools/call result"});
+                    let reply = json!({"jsonrpc": "2.0", "id": message["id"], "error": error});
+                    writeln!(output, "{reply}").ok()?;
+                    continue;
+                }
                 let text = match &reply.body {
                     Value::Null => format!("HTTP {}", reply.status),
                     Value::String(text) => text.clone(),

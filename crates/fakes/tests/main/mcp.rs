@@ -2,9 +2,11 @@
 
 use checkrein_brokers::Connector;
 use checkrein_fakes::{
-    Mcp,
-    suite::{Rig, codes},
+    Fault, Mcp,
+    suite::{Outside, Rig, codes},
 };
+use checkrein_kernel::Answer;
+use checkrein_trading::Outcome;
 
 checkrein_fakes::contract_suite!(Mcp);
 checkrein_fakes::outside_suite!(Mcp);
@@ -69,4 +71,17 @@ fn a_command_that_leads_out_of_the_folder_is_refused() {
 
         assert!(refused.unwrap_err().to_string().contains("leads outside the folder"));
     }
+}
+
+#[test]
+fn a_protocol_error_after_the_tool_has_run_is_not_taken_for_a_rejection() {
+    let (mut rig, _) = rig();
+    rig.fail(Mcp::ROUTES.place, Fault::StatusAfter(422), 1);
+
+    let outcome = rig.act(rig.buy(1));
+    rig.act(rig.buy(1));
+    rig.settle();
+
+    assert!(matches!(outcome, Outcome::Sent { answer: Answer::Unknown(_), .. }), "{outcome:?}");
+    rig.assert_holds(1);
 }

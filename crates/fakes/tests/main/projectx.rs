@@ -172,6 +172,127 @@ fn an_agent_that_loops_leaves_room_for_exits() {
     assert_eq!(rig.venue.book().throttled(), 0);
 }
 
+/// Looks at the account until looking costs no call, since the last report is used again.
+fn use_half_the_budget(rig: &mut Rig<ProjectX>) {
+    (0..25).for_each(|_| drop(rig.turn()));
+    let calls = rig.venue.server.calls("*").len();
+    drop(rig.turn());
+    assert_eq!(rig.venue.server.calls("*").len(), calls);
+}
+
+#[test]
+fn no_entry_is_admitted_on_a_report_that_was_used_again() {
+    let mut rig = rig();
+    use_half_the_budget(&mut rig);
+
+    (0..3).for_each(|_| rig.venue.order_by_hand(None, None));
+
+    assert!(codes(&rig.act(rig.buy(3))).contains(&"position_size"));
+    assert_eq!(rig.placements(), 0);
+}
+
+#[test]
+fn a_fill_since_the_last_report_can_be_closed_at_once() {
+    for is_owner in [false, true] {
+        let mut rig = rig();
+        rig.accepted(rig.entry(Side::Buy, 1, OrderKind::Limit(price(198))));
+        use_half_the_budget(&mut rig);
+        rig.venue.trade_at(price(198));
+
+        if is_owner {
+            rig.turn().flatten(false);
+        } else {
+            rig.accepted(rig.close());
+        }
+
+        assert_eq!((rig.venue.held(), rig.venue.working()), (0, 0));
+    }
+}
+
+#[test]
+fn no_exit_is_placed_on_an_old_report_however_short_the_budget() {
+    let mut rig = rig();
+    let entry = rig.open(1);
+    rig.accepted(Action::Cancel { order: entry.target_leg() });
+    for _ in 0..60 {
+        assert_eq!(codes(&rig.act(Action::Cancel { order: entry })), ["no_such_order"]);
+    }
+    rig.venue.trade_at(price(194));
+
+    let target = Proposal::new(rig.contract(), Side::Sell, 1, OrderKind::Limit(price(194)));
+    rig.act(Action::Place(target));
+    rig.act(rig.close());
+
+    assert_eq!((rig.venue.held(), rig.placements(), rig.venue.book().throttled()), (0, 1, 0));
+}
+
+#[test]
+fn the_watcher_looks_again_before_it_places_a_missing_stop() {
+    let mut rig = rig();
+    rig.venue.limit_fills(0);
+    rig.accepted(rig.entry(Side::Buy, 3, OrderKind::Limit(price(201))));
+    rig.venue.limit_fills(1);
+    // Any order makes the fake match its book.
+    rig.venue.order_by_hand(Some(price(150)), None);
+    rig.fail(PLACE, refusal(2), 1);
+    rig.clock.advance(Duration::seconds(20));
+    rig.watch();
+    assert_eq!((rig.venue.held(), rig.venue.under_stops(), rig.placements()), (1, 0, 2));
+
+    // The rest fills, and the bracket's own stop wakes.
+    rig.venue.trade_at(price(200));
+    rig.clock.advance(Duration::seconds(2));
+    rig.watch();
+
+    assert_eq!((rig.venue.under_stops(), rig.placements()), (3, 2));
+}
+
+#[test]
+fn a_stop_moves_twice_and_a_part_closes_without_a_wait() {
+    let mut rig = rig();
+    let order = rig.accepted(rig.buy(3)).stop_leg();
+
+    for whole in [196, 197] {
+        rig.accepted(Action::Modify { order, size: None, price: Some(price(whole)) });
+    }
+    rig.accepted(Action::Reduce { contract: rig.contract(), size: 1 });
+
+    rig.assert_holds(2);
+}
+
+#[test]
+fn the_owners_contract_that_cannot_be_named_blocks_entries_and_no_exit() {
+    let mut rig = rig();
+    rig.open(2);
+    rig.venue.book().trade_the_unheard_of();
+    rig.settle();
+
+    assert!(codes(&rig.act(rig.buy(1))).contains(&"unreadable"));
+    rig.accepted(rig.close());
+
+    assert_eq!((rig.venue.held(), rig.venue.working()), (1, 1), "only the owner's are left");
+}
+
+#[test]
+fn a_login_is_held_back_only_when_it_is_the_key_that_was_refused() {
+    let mut rig = rig();
+    for fault in [refusal(8), Fault::Status(403)] {
+        rig.open(1);
+        rig.venue.expire_login();
+        rig.fail(LOGIN, fault, 1);
+        drop(rig.turn());
+
+        rig.accepted(rig.close());
+        rig.settle();
+    }
+    let logins = rig.venue.server.calls(LOGIN).len();
+    rig.fail("*", Fault::Status(401), usize::MAX);
+
+    (0..5).for_each(|_| drop(rig.turn()));
+
+    assert_eq!(rig.venue.server.calls(LOGIN).len(), logins + 1);
+}
+
 #[test]
 fn every_page_of_working_orders_is_read() {
     let mut rig = rig();
