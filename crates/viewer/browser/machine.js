@@ -126,3 +126,48 @@ export async function busy(text, fileName) {
   await machine.order({ rationale: text, stopLossBracket: { ticks: 40 } });
   return machine;
 }
+
+/**
+ * A swing home after three evenings of a forward test, with research, a job, alerts and a health
+ * report, in which all that comes from outside holds `text`.
+ * @param {string} text
+ * @param {string} title
+ */
+export function swing(text, title) {
+  const machine = new Machine();
+  const days = Array.from({ length: 40 }, (_, nth) => new Date(Date.UTC(2025, 2, 3 + nth))).filter((day) => day.getUTCDay() % 6);
+  const bars = days.map((day, row) => `${day.toISOString().slice(0, 10)},90,96,88,${row % 2 ? 89 : 91},1000\n`);
+  machine.writeInDesk("bars.csv", `date,open,high,low,close,volume\n${bars.join("")}`);
+  const rules = "instruments: [stocks]\ntimeframe: 1d\nmtf: reversal\nrisk: {stop: 4%}\nrules: {long: [close < 90]}\nexit: {max_bars: 1}";
+  machine.writeInDesk("strategies/dip/STRATEGY.md", `---\nname: dip\ndescription: Buys any close under ninety, and holds it for a day.\n${rules}\n---\n`);
+  machine.options.cwd = machine.desk;
+  machine.run("init", "--sim", "--preset", "swing", "--bars", "AAA=bars.csv", "--bars", "SPY=bars.csv", "--at", "2025-04-07T20:30:00Z");
+  machine.run("forward", "start", "dip");
+  for (const day of ["07", "08", "09"]) {
+    if (day !== "07") machine.run("sim", "step", "--to", `2025-04-${day}T20:30:00Z`);
+    machine.run("pick");
+  }
+
+  const save = (/** @type {string[]} */ ...words) => String(machine.run(...words).match(/[a-z]+-[0-9a-f]{10}/));
+  const run = save("research", "open", title);
+  const source = save("source", "save", "--title", title, "--origin", title, "--text", text);
+  const dataset = save("dataset", "save", "--symbol", "SPY", "--title", title);
+  const doubts = ["--confidence", "low", "--uncertainty", title];
+  save("artifact", "save", "--run", run, "--title", title, "--body", title, "--inputs", `${source},${dataset}`, ...doubts);
+
+  fs.appendFileSync(path.join(machine.home, "jobs.toml"), `\n[jobs.echo]\nwhen = "close"\ncommand = ${JSON.stringify(["echo", text])}\n`);
+  machine.run("jobs", "run", "echo");
+  machine.run("alerts", "send", text, "--severity", "warning");
+  machine.run("health", "--alert");
+  return machine;
+}
+
+/** A replay's home, which has been compared with another's. */
+export function replayed() {
+  const machine = empty();
+  const bars = ["--bars", `MNQ=${machine.home}/sim/MNQ-1m.csv`, "--start", "2026-01-13", "--end", "2026-01-14"];
+  for (const name of ["orb", "ema_cross"]) machine.run("replay", ...bars, "--agent", "rules", "--strategy", name, "--dir", name);
+  machine.run("replay", "compare", "orb", "ema_cross");
+  machine.options.env.CHECKREIN_HOME = path.join(machine.folder, "orb/home");
+  return machine;
+}

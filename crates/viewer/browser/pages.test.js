@@ -4,7 +4,7 @@ import http from "node:http";
 import { after, test } from "node:test";
 
 import { DESKTOP, PHONE, Tab, launch } from "./browser.js";
-import { busy, demo, empty } from "./machine.js";
+import { busy, demo, empty, replayed, swing } from "./machine.js";
 
 const browser = await launch();
 const demoMachine = demo();
@@ -58,31 +58,84 @@ void test("the pages of a new home say what to do next", () =>
     }
   }));
 
-void test("what an agent writes shows as text, runs nothing and loads nothing", async (context) => {
+const SCRIPT = "<script>document.title='ran'</script>";
+const FILE_NAME = "<img src=x onerror=alert(1)>";
+const ACTIVE = "main :is(script, img, iframe, [onerror], a[href^='javascript'], a[href^='http://'])";
+
+/**
+ * Gives `look` a text that would run a script and load from a server of ours, and fails if that is asked for anything.
+ * @param {(text: string) => Promise<void>} look
+ */
+async function withHostileText(look) {
   let fetched = 0;
   const trap = http.createServer((_, response) => response.end(String(++fetched))).listen(0, "127.0.0.1");
-  context.after(() => trap.close());
   await once(trap, "listening");
   const remote = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (trap.address()).port}`;
-  const script = "<script>document.title='ran'</script>";
-  const text = `"'>${script}<img src=${remote}/a onerror=alert(1)>\n\n![b](${remote}/b) [c](javascript:alert(1)) <${remote}/d>\n\n<iframe src=${remote}/e></iframe>`;
-  const fileName = "<img src=x onerror=alert(1)>";
-  await viewing(await busy(text, fileName), async (tab) => {
-    const showing = new Set();
-    for await (const address of tab.walk(2)) {
-      const active = "main :is(script, img, iframe, [onerror], a[href^='javascript'], a[href^='http://'])";
-      assert.equal(await tab.page.$(active), null, address);
-      const shown = await tab.text();
-      if (!shown.includes(script) && !shown.includes(fileName)) continue;
-      const shape = address.replace(/=.*/, "");
-      if (!showing.has(shape)) await tab.audit(`busy ${address}`, { ...PHONE, scheme: "dark" });
-      showing.add(shape);
-    }
-    const expected = ["today", "decisions", "decisions?line", "journal", "strategies", "strategies?name", "memory", "memory?note", "memory?thread"];
-    assert.deepEqual(expected.filter((shape) => !showing.has(shape)), []);
-  });
+  const text = `"'>${SCRIPT}<img src=${remote}/a onerror=alert(1)>\n\n![b](${remote}/b) [c](javascript:alert(1)) <${remote}/d>\n\n<iframe src=${remote}/e></iframe>`;
+  await look(text).finally(() => trap.close());
   assert.equal(fetched, 0);
-});
+}
+
+void test("what an agent writes shows as text, runs nothing and loads nothing", () =>
+  withHostileText(async (text) =>
+    viewing(await busy(text, FILE_NAME), async (tab) => {
+      const showing = new Set();
+      for await (const address of tab.walk(2)) {
+        assert.equal(await tab.page.$(ACTIVE), null, address);
+        const shown = await tab.text();
+        if (!shown.includes(SCRIPT) && !shown.includes(FILE_NAME)) continue;
+        const shape = address.replace(/=.*/, "");
+        if (!showing.has(shape)) await tab.audit(`busy ${address}`, { ...PHONE, scheme: "dark" });
+        showing.add(shape);
+      }
+      const expected = ["today", "decisions", "decisions?line", "journal", "strategies", "strategies?name", "memory", "memory?note", "memory?thread"];
+      assert.deepEqual(expected.filter((shape) => !showing.has(shape)), []);
+    }),
+  ));
+
+/**
+ * Audits each of `pages` on a phone, and fails if it lacks its words.
+ * @param {Tab} tab
+ * @param {[address: string, words: string][]} pages
+ */
+async function auditFilled(tab, pages) {
+  for (const [nth, [address, words]] of pages.entries()) {
+    await tab.open(address);
+    assert.ok((await tab.text()).includes(words), `${address} has ${words}`);
+    assert.equal(await tab.page.$(`${ACTIVE}, .empty`), null, address);
+    await tab.audit(`filled ${address}`, { ...PHONE, scheme: nth % 2 ? "dark" : "light" });
+  }
+}
+
+void test("the pages of swing trading, research and operations hold up with records in them", () =>
+  withHostileText((text) =>
+    viewing(swing(text, FILE_NAME), async (tab) => {
+      await tab.open("research?show=all");
+      const records = await tab.links("td a");
+      const record = (/** @type {string} */ kind) => String(records.find((link) => link.includes(`id=${kind}-`)));
+      await auditFilled(tab, [
+        ["swing", "Ranked by"],
+        ["swing?show=regime", "Day by day"],
+        ["swing?show=tracker&account=forward-dip", "Long"],
+        ["swing?show=forward", "Closed trades"],
+        ["research?show=all", FILE_NAME],
+        [record("artifact"), "Lineage"],
+        [record("source"), SCRIPT],
+        [record("dataset"), "Rows"],
+        ["jobs", "Succeeded"],
+        ["jobs?job=echo", SCRIPT],
+        ["health", "Its chain is whole"],
+        ["alerts", SCRIPT],
+      ]);
+    }),
+  ));
+
+void test("so do the pages of a replay and of its cycles", () =>
+  viewing(replayed(), async (tab) => {
+    await tab.open("runs");
+    const [cycle] = await tab.links("td a");
+    await auditFilled(tab, [["runs", "Ordered"], [cycle, "place_order"], ["replay", "By month"], ["replay?compare=0", "Side by side"]]);
+  }));
 
 void test("Today follows the account without a reload, and says when it no longer can", async () => {
   const machine = await busy("The range held.", "notes");

@@ -52,7 +52,9 @@ impl<'a> Visit<'a> {
         let mut context = Context::onlooker(site.options.clone());
         let (home, now) = (context.home()?, context.now()?);
         let (mandates, fault) = context.harness()?.mandate()?;
-        let asked = here.query.get("account").or(mandates.accounts.keys().next());
+        // A forward test's paper account must not hide the one with money in it.
+        let usual = mandates.accounts.iter().min_by_key(|(_, one)| (!one.is_real(), one.id));
+        let asked = here.query.get("account").or(usual.map(|(name, _)| name));
         let (name, _) = AccountRef::from(asked.map(String::as_str)).find(&mandates)?;
         let index = indexes.current(&home, name);
         let account = Account::read(context.harness()?.wiring(), &mandates, name, index.ok(), now)?;

@@ -5,14 +5,12 @@ use checkrein_market::Time;
 use checkrein_runner::{Cycle, Cycles, Fired};
 use checkrein_store::Stat;
 
-use crate::{Link, Visit};
-
 const REASON_CHARACTERS: usize = 300;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Aside {
     pub(crate) at: Time,
-    cycle: u64,
+    pub(crate) cycle: u64,
     pub(crate) signals: Vec<Fired>,
     /// The start of the agent's last message.
     pub(crate) reason: String,
@@ -42,11 +40,6 @@ impl Asides {
 }
 
 impl Aside {
-    /// To its cycle, with all that the agent was shown.
-    pub(crate) fn link(&self, visit: &Visit<'_>) -> Link {
-        visit.link("runs").with("at", self.at).with("cycle", self.cycle)
-    }
-
     fn of(Cycle { at, opening, closing, .. }: Cycle) -> Self {
         let result = closing.map(|closing| closing.result).unwrap_or_default();
         let reason = result.trim().chars().take(REASON_CHARACTERS).collect();

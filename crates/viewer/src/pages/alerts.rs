@@ -32,7 +32,7 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     let tabs = ui::tabs(
         visit,
         "severity",
-        [("", "All"), ("urgent", "Urgent"), ("warning", "Warnings"), ("info", "News")],
+        [("", "All"), ("urgent", "Urgent"), ("warning", "Warnings"), ("info", "Info")],
     );
     let columns = [
         Column::text("Time"),
@@ -53,17 +53,21 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     Ok(html! { (channels(visit)) (ui::card_with("Latest alerts", tabs, body)) })
 }
 
-fn row(Alert { at, severity, account, text, .. }: Alert) -> [Markup; 4] {
-    let tone = match severity {
+pub(super) fn tone(severity: Severity) -> Tone {
+    match severity {
         Severity::Info => Tone::Info,
         Severity::Warning => Tone::Warning,
         Severity::Urgent => Tone::Bad,
+    }
+}
+
+fn row(Alert { at, severity, account, text, .. }: Alert) -> [Markup; 4] {
+    let text = html! {
+        @for (nth, line) in text.lines().enumerate() { p.muted[nth > 0].small[nth > 0] { (ui::line(line)) } }
     };
-    let text =
-        html! { @for (nth, line) in text.lines().enumerate() { p.muted[nth > 0] { (line) } } };
     cells![
         at.parse().map(ui::moment).unwrap_or_default(),
-        ui::badge(tone, ui::words(severity)),
+        ui::badge(tone(severity), ui::words(severity)),
         account,
         text
     ]

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 pub(super) use self::timeline::newest_first;
 use self::timeline::{ACTORS, Filter, Moment, OUTCOMES};
-use super::{Page, Section, reading};
+use super::{Page, Section, reading, runs};
 use crate::{
     Visit,
     index::{Aside, Decided, Index, Outcome},
@@ -118,7 +118,8 @@ fn row(visit: &Visit<'_>, one: &Decided) -> Result<[Markup; 5], Failure> {
 }
 
 fn aside(visit: &Visit<'_>, aside: &Aside) -> [Markup; 5] {
-    let (Aside { at, signals, reason, .. }, link) = (aside, aside.link(visit));
+    let Aside { at, cycle, signals, reason } = aside;
+    let link = runs::link(visit, *at, *cycle);
     let request = html! {
         p { a href=(link) { "Nothing, on " (show::listed(signals, "a bar with no signal")) } }
         @if !reason.is_empty() { p.small.muted.clamp { (reason) } }

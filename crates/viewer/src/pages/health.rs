@@ -59,8 +59,8 @@ fn row(check: &Check) -> [Markup; 3] {
         Status::Failed => (Tone::Bad, "Failed"),
     };
     let found = html! {
-        p { (ui::sentence(&check.found)) }
-        @if let Some(remedy) = &check.remedy { p.muted { (remedy) } }
+        p { (ui::told(&check.found)) }
+        @if let Some(remedy) = &check.remedy { p.muted { (ui::line(remedy)) } }
         @if let Some(comment) = &check.comment { p.muted { "The model's guess: " (comment) } }
     };
     cells![ui::status(tone, result), check.name, found]

@@ -74,7 +74,7 @@ fn headline(outcome: &Outcome) -> Markup {
             (ui::stat("Net of cost", ui::gain(figures.net_of_cost()), format!("After {} for the model", figures.cost)))
             (ui::stat("Trades", trades, format!("{} won", figures.wins)))
             (ui::stat("Cycles", cycles, format!("{} failed", figures.failed_cycles)))
-            (ui::stat("Signals passed", ui::percent(passed), "Bars on which it stood aside"))
+            (ui::stat("Signals passed", ui::percent(passed), "On which it asked for nothing"))
         }
     }
 }
@@ -106,10 +106,12 @@ fn comparison(comparison: &Comparison) -> Markup {
     });
     let of_all = format!("{} of {}", disagreements.len(), comparison.paired - comparison.agreed);
     html! {
-        (ui::card("Verdict", html! { p { (comparison.verdict()) } p.muted { (comparison.pairing()) } }))
         div.halves {
+            div.stack {
+                (ui::card("Verdict", html! { p { (comparison.verdict()) } p.muted { (comparison.pairing()) } }))
+                (ui::card_with("Result", "After fees and cost, by day", ui::plot(&lines, label)))
+            }
             (ui::card("Side by side", ui::table("Side by side", columns, figures)))
-            (ui::card_with("Result", "After fees and cost, by day", ui::plot(&lines, label)))
         }
         @if !disagreements.is_empty() {
             (ui::card_with("Where they decided otherwise", of_all, ui::table(

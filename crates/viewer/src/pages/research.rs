@@ -112,7 +112,7 @@ fn named(visit: &Visit<'_>, found: &Found) -> Markup {
     html! {
         p { a href=(link(visit, found.id)) { (record.title) } }
         @if !record.summary.is_empty() { p.small.clamp { (record.summary) } }
-        p.small.muted.clamp { (found.id) @if !gist.is_empty() { " · " (gist) } }
+        p.small.muted.clamp { (found.id) @if !gist.is_empty() { " · " (ui::line(&gist)) } }
     }
 }
 

@@ -33,10 +33,8 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     let (shown, paging) = Paging::uncounted(visit, |count| Ok(cycles.before(Time::MAX, count)?))?;
     if paging.is_empty() && status.agent.is_none() {
         let next = "A runner lets an agent trade with nobody present. This one needs no model:";
-        return Ok(ui::card(
-            "Cycles",
-            ui::empty("No runs yet", next, Some(visit.command("run --agent rules"))),
-        ));
+        let command = visit.command(format!("run --agent rules{}", visit.naming_the_account()));
+        return Ok(ui::card("Cycles", ui::empty("No runs yet", next, Some(command))));
     }
     let columns = [
         Column::text("Time"),
@@ -49,10 +47,13 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     let rows = shown.iter().map(|cycle| row(visit, cycle));
     Ok(html! {
         @if let Some(problem) = status.problem() {
-            (ui::notice(Tone::Bad, "The runner needs you", format!("{}.", ui::sentence(&problem))))
+            (ui::notice(Tone::Bad, "The runner needs you", html! { p { (ui::told(&problem)) "." } }))
         }
         @if status.agent.is_some() { (headline(&status)) }
-        (ui::card("Cycles", html! { (ui::table("Cycles", columns, rows)) (paging) }))
+        (ui::card("Cycles", html! {
+            @if paging.is_empty() { (ui::empty("No cycles yet", "One runs when a strategy fires, or while anything is open.", None)) }
+            @else { (ui::table("Cycles", columns, rows)) (paging) }
+        }))
     })
 }
 
@@ -78,8 +79,9 @@ fn headline(status: &Status) -> Markup {
     }
 }
 
-pub(super) fn link(visit: &Visit<'_>, cycle: &Cycle) -> Link {
-    visit.link("runs").with("at", cycle.at).with("cycle", cycle.opening.number)
+/// To the cycle with this `number`, which began `at`.
+pub(super) fn link(visit: &Visit<'_>, at: Time, number: u64) -> Link {
+    visit.link(PAGE.path).with("at", at).with("cycle", number)
 }
 
 fn outcome(cycle: &Cycle) -> Markup {
@@ -101,7 +103,7 @@ fn row(visit: &Visit<'_>, cycle: &Cycle) -> [Markup; 6] {
     let signals = show::listed(opening.signals.iter().take(3), "");
     cells![
         ui::moment(cycle.at),
-        html! { a href=(link(visit, cycle)) { (opening.number) ", " (opening.kind) } },
+        html! { a href=(link(visit, cycle.at, opening.number)) { (opening.number) ", " (opening.kind) } },
         ui::or_dash(Some(signals).filter(|signals| !signals.is_empty())),
         outcome(cycle),
         words.chars().take(WORDS_SHOWN).collect::<String>(),
@@ -113,34 +115,37 @@ fn one(visit: &Visit<'_>, cycle: &Cycle) -> Markup {
     let (opening, closing) = (&cycle.opening, cycle.closing.clone().unwrap_or_default());
     let agent = &opening.identity.agent;
     let system = agent.prompt.and_then(|hash| Identities::of(&visit.home).prompt(hash));
-    let millis = |micros: u64| format!("{:.1} ms", micros as f64 / 1000.0);
+    let took = |micros: u64| match micros {
+        ..1_000_000 => format!("{:.1} ms", micros as f64 / 1e3),
+        _ => format!("{:.1} s", micros as f64 / 1e6),
+    };
+    let orders = cycle.calls.iter().filter_map(Call::order);
     let facts = ui::facts([
-        cells!["Outcome", html! { (outcome(cycle)) " " (cycle.outcome()) }],
+        cells!["Asked to", show::listed(orders, "–")],
         cells!["Signals", show::listed(&opening.signals, "None")],
         cells!["Model", ui::or_dash(closing.model.as_ref().or(agent.model.as_ref()))],
         cells!["Tokens", format!("{} in, {} out", closing.tokens.input, closing.tokens.output)],
         cells!["Cost", ui::or_dash(closing.cost)],
-        cells![
-            "Time",
-            format!(
-                "{} for the agent, {} before it",
-                millis(closing.agent_micros),
-                millis(closing.harness_micros)
-            )
-        ],
+        cells!["The agent took", took(closing.agent_micros)],
+        cells!["Its briefing took", took(closing.harness_micros)],
         cells!["Harness", ui::digest(&opening.identity.hash)],
     ]);
     let title = format!("Cycle {}, {}", opening.number, opening.kind);
     html! {
-        (ui::heading(ui::back(&visit.link("runs"), "Runs"), title, ui::moment(cycle.at)))
-        (ui::card("Summary", facts))
-        @if !closing.result.is_empty() { (ui::card("Its closing words", ui::verbatim(&closing.result))) }
-        @if !cycle.calls.is_empty() { (ui::card("Tool calls", html! { @for one in &cycle.calls { (call(one)) } })) }
-        @if !opening.prompt.is_empty() {
-            (ui::card("Briefing", html! {
-                (ui::verbatim(&opening.prompt))
-                @if let Some(system) = system { (ui::details("System prompt", ui::verbatim(&system))) }
-            }))
+        (ui::heading(ui::back(&visit.link("runs"), "Runs"), title, html! { (outcome(cycle)) (ui::moment(cycle.at)) }))
+        @if let Some(why) = cycle.failure() { (ui::notice(Tone::Bad, "Why it did not finish", ui::verbatim(why))) }
+        div.split {
+            div.stack {
+                @if !closing.result.is_empty() { (ui::card("Its closing words", html! { p.lines { (closing.result) } })) }
+                @if !cycle.calls.is_empty() { (ui::card("Tool calls", html! { @for one in &cycle.calls { (call(one)) } })) }
+                @if !opening.prompt.is_empty() {
+                    (ui::card("Briefing", html! {
+                        (ui::verbatim(&opening.prompt))
+                        @if let Some(system) = system { (ui::details("System prompt", ui::verbatim(&system))) }
+                    }))
+                }
+            }
+            (ui::card("Summary", facts))
         }
     }
 }

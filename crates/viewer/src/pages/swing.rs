@@ -22,7 +22,7 @@ pub(super) const PAGE: Page = Page {
     path: "swing",
     title: "Swing",
     section: Section::Desk,
-    icon: Icon::SEARCH,
+    icon: Icon::CALENDAR,
     live: false,
     render,
 };
@@ -67,8 +67,12 @@ fn regime_badges(read: &MarketRead) -> Markup {
         MarketRegime::Transition => Tone::Warning,
         _ => Tone::Bad,
     };
+    html! { (ui::badge(tone, ui::words(read.regime))) (flag(read)) }
+}
+
+/// What holds beside the regime.
+fn flag(read: &MarketRead) -> Markup {
     html! {
-        (ui::badge(tone, ui::words(read.regime)))
         @if read.selloff { " " (ui::badge(Tone::Bad, "Selloff")) }
         @else if read.warning { " " (ui::badge(Tone::Warning, "Warning")) }
     }
@@ -79,15 +83,15 @@ fn market(visit: &Visit<'_>, regime: &Regime) -> Markup {
         return ui::notice(
             Tone::Warning,
             "The regime is unknown",
-            regime.why.as_deref().map(ui::sentence).unwrap_or_default(),
+            html! { @if let Some(why) = &regime.why { p { (ui::told(why)) } } },
         );
     };
     let over = format!("{} over {} days", read.moved.symbol, read.moved.days);
     html! {
         div.stats {
-            (ui::stat("Regime", ui::words(read.regime), dated(visit, read.moved.day)))
+            (ui::stat("Regime", ui::words(read.regime), html! { (dated(visit, read.moved.day)) (flag(&read)) }))
             (ui::stat("Return", format!("{:+.2}%", read.moved.change.to_f64()), &over))
-            (ui::stat("Volatility", format!("{:.1}%", read.moved.volatility.to_f64()), "Realised, for a year"))
+            (ui::stat("Volatility", format!("{:.1}%", read.moved.volatility.to_f64()), "Realised over those days, annualised"))
         }
     }
 }
@@ -179,14 +183,13 @@ fn screen(visit: &Visit<'_>, screen: &Screen) -> Markup {
         }),
     ];
     let body = html! {
-        div.stack {
-            @for warning in screen.warnings() { (ui::notice(Tone::Warning, ui::sentence(&warning), "")) }
-            (ui::facts(facts.into_iter().flatten()))
-            @if !screen.candidates.is_empty() { (ui::table(&format!("Candidates of {name}"), columns, candidates)) }
-            (ui::details("Funnel", ui::table(&format!("Funnel of {name}"), steps, funnel)))
-            @if !screen.near_misses.is_empty() {
-                (ui::details("Nearest misses", ui::table(&format!("Near misses of {name}"), [Column::text("Symbol"), Column::prose("Why")], near)))
-            }
+        @for warning in screen.warnings() { (ui::notice(Tone::Warning, ui::told(&warning), "")) }
+        (ui::facts(facts.into_iter().flatten()))
+        @if !screen.candidates.is_empty() { (ui::table(&format!("Candidates of {name}"), columns, candidates)) }
+        @if screen.candidates.len() > ROWS { p.muted.small { "These are the first " (ROWS) "." } }
+        (ui::details("Funnel", ui::table(&format!("Funnel of {name}"), steps, funnel)))
+        @if !screen.near_misses.is_empty() {
+            (ui::details("Nearest misses", ui::table(&format!("Near misses of {name}"), [Column::text("Symbol"), Column::prose("Why")], near)))
         }
     };
     ui::card_with(name, dated(visit, screen.day), body)
@@ -202,7 +205,7 @@ fn tracker(visit: &Visit<'_>, desk: &Desk) -> Result<Markup, Failure> {
     let rows = shown.iter().map(|trade| {
         cells![
             ui::moment(trade.row.entry_time),
-            trade.title(),
+            ui::sentence(&trade.title()),
             trade.row.entry_price,
             format!("{:.0}", trade.days_held),
             ui::or_dash(trade.row.option.as_ref().map(|option| option.rolls.len())),
@@ -270,7 +273,7 @@ fn forward(visit: &Visit<'_>, standings: &[Standing]) -> Markup {
         @if standings.is_empty() {
             (ui::card("Forward tests", ui::empty("No forward tests", "Give a strategy a paper account of its own:", start)))
         }
-        @for one in standings.iter().rev() { (standing(one)) }
+        div.halves { @for one in standings.iter().rev() { (standing(one)) } }
     }
 }
 

@@ -199,7 +199,8 @@ fn tracker(visit: &Visit<'_>, index: &Index, trades: &[Closed]) -> Result<Markup
     ];
     let rows =
         shown.into_iter().map(|(trade, decision, is_open)| row(visit, trade, decision, is_open));
-    let export = html! { "Export with " code { "checkrein trades --csv" } };
+    let command = visit.command(format!("trades --csv{}", visit.naming_the_account()));
+    let export = html! { "Export with " code { (command) } };
     Ok(ui::card_with("Tracker", export, html! { (ui::table("Trades", columns, rows)) (paging) }))
 }
 

@@ -65,15 +65,31 @@ pub fn sentence(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// A line of our own as a sentence, with its instants in New York time.
-pub fn told(line: &str) -> String {
+/// A line that was written for a terminal, with its instants in New York time, and what it has
+/// between backticks set as code.
+pub fn line(text: &str) -> Markup {
     let local = |word: &str| {
         let bare = word.trim_end_matches(|c: char| c.is_ascii_punctuation() || c == ' ');
-        let time = bare.parse::<Time>().ok().filter(|_| bare.ends_with('Z'));
-        let time = time.map(|time| time.local(new_york()).strftime("%-d %b %H:%M:%S").to_string());
-        time.map_or_else(|| word.to_owned(), |time| word.replacen(bare, &time, 1))
+        match bare.ends_with('Z').then(|| bare.parse::<Time>()) {
+            Some(Ok(time)) => {
+                let time = time.local(new_york()).strftime("%-d %b %Y %H:%M:%S").to_string();
+                word.replacen(bare, &time, 1)
+            }
+            _ => word.to_owned(),
+        }
     };
-    sentence(&line.split_inclusive(' ').map(local).collect::<String>())
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @for (nth, part) in text.split(|c| is_paired && c == '`').enumerate() {
+            @if nth % 2 == 1 { code { (part) } }
+            @else { (part.split_inclusive(' ').map(local).collect::<String>()) }
+        }
+    }
+}
+
+/// A [`line`](fn@line) as a sentence.
+pub fn told(text: &str) -> Markup {
+    line(&sentence(text))
 }
 
 /// `flat_by` as `Flat by`.

@@ -1,8 +1,8 @@
 //! The parts that pages are made of.
 //!
 //! Whatever is passed as `impl Render` is escaped, unless it is itself [`Markup`](maud::Markup).
-//! Only [`markdown`] makes markup out of text. Pages carry no `style` and no script of their own,
-//! and the browser would refuse both.
+//! Only [`markdown`] and [`line`](fn@line) make markup out of text.
+//! Pages carry no `style` and no script of their own, and the browser would refuse both.
 //!
 //! For layout, `div.stack` spaces its children downward, `div.halves` sets them side by side,
 //! `div.split` has a wide child and a narrow one, `div.stats` holds [`stat`]s, and `div.bar` is a
@@ -19,8 +19,8 @@ mod table;
 
 pub use self::{
     figures::{
-        day, digest, gain, moment, number, or_dash, percent, r_multiple, sentence, span, told,
-        words,
+        day, digest, gain, line, moment, number, or_dash, percent, r_multiple, sentence, span,
+        told, words,
     },
     filters::{filters, search, select, tabs},
     icons::Icon,

@@ -31,15 +31,17 @@ pub fn plot(lines: &[Line<'_>], label: impl Fn(usize) -> String) -> Markup {
     let ends = [first.dollars.first(), first.dollars.last()];
     let [start, end] = ends.map(|value| dollars(value.copied().unwrap_or_default()));
     let count = LABELS.min(last + 1);
-    // A line that stays below zero, such as a drawdown, hangs from the top.
-    let base = if axis.top <= 0 { 0.0 } else { SIDE };
+    // The shading reaches toward zero, so a drawdown hangs from the top.
+    let base = axis.y(0.0).clamp(0.0, SIDE);
+    let drawn: Vec<_> = lines.iter().map(|line| points(line, &axis)).collect();
+    let shaded = drawn.first().map_or("", String::as_str);
     html! {
         figure.plot {
             svg viewBox="0 0 1000 1000" preserveAspectRatio="none" role="img"
                 aria-label=(format!("{}, from {start} to {end}", first.name)) {
                 @for value in axis.ticks() { path.rule d=(format!("M0 {:.1}H{SIDE}", axis.y(value))) {} }
-                polygon.(first.tone.class()) points=(format!("0,{base} {}{SIDE},{base}", points(first, &axis))) {}
-                @for line in lines { polyline.(line.tone.class()) points=(points(line, &axis)) {} }
+                polygon.(first.tone.class()) points=(format!("0,{base:.1} {shaded}{SIDE},{base:.1}")) {}
+                @for (line, points) in lines.iter().zip(&drawn) { polyline.(line.tone.class()) points=(points) {} }
             }
             div.y aria-hidden="true" { @for value in axis.ticks() { span { (dollars(value)) } } }
             div.x aria-hidden="true" { @for nth in 0..count { span { (label(last * nth / (count - 1).max(1))) } } }

@@ -74,9 +74,59 @@ fn a_ticket_comes_with_the_command_for_its_own_home_and_account() {
         &["Each entry needs approval", "Ticket 1 waits for you", &command],
     );
     assert!(!viewer.words("today?account=alpha").contains("Ticket 1"));
+    viewer.shows("today", &["Ticket 1 waits for you"]);
 
     machine.ok("arm sim --for 1h --yes");
     viewer.shows("today?account=sim", &["Armed until Tue 11:00"]);
+}
+
+#[test]
+fn a_real_account_comes_before_any_paper_one() {
+    let machine = Machine::new();
+    machine.ok("init");
+    let mandate = machine.home().join("mandate.toml");
+    let paper = fs::read_to_string(&mandate).unwrap();
+    let real = (paper.replace("format = 1", "").replace("accounts.sim", "accounts.topstep"))
+        .replace("id = 1", "id = 2")
+        .replace("\"paper\"", "\"projectx\"")
+        .replace("starting_balance", "# starting_balance");
+    fs::write(mandate, paper + &real).unwrap();
+
+    Viewer::start(&machine, "").shows("", &["Real money"]);
+}
+
+#[test]
+fn an_order_that_was_sent_and_never_answered_is_unknown() {
+    let machine = Machine::with_prices(&[20_000.0]);
+    executor(&machine).call("place_order", order(json!({"rationale": "then a crash"}))).unwrap();
+    let ledger = machine.home().join("accounts/sim/ledger.jsonl");
+    let text = fs::read_to_string(&ledger).unwrap();
+    let decision = text.find("then a crash").unwrap();
+    fs::write(ledger, &text[..=decision + text[decision..].find('\n').unwrap()]).unwrap();
+
+    Viewer::start(&machine, "").shows("today", &["Entry 1 Buy 1 MNQ:2025-03, market – 0 Unknown"]);
+}
+
+#[test]
+fn today_has_the_alerts_that_bear_on_its_account_with_their_secrets_masked() {
+    let machine = Machine::with_prices(&[]);
+    let alert = |account: &str, severity: &str, text: &str| {
+        let alert = json!({"v": 1, "at": "2025-01-07T15:00:00Z", "severity": severity,
+            "account": account, "code": "trouble", "text": text});
+        format!("{alert}\n")
+    };
+    let alerts = [
+        alert("sim", "urgent", "the login failed, token=hunter2hunter2"),
+        alert("jobs", "warning", "since 2025-01-07T14:00:00Z, see `jobs log <b>`"),
+        alert("digest", "info", "a quiet day"),
+    ];
+    fs::write(machine.home().join("alerts.jsonl"), alerts.concat()).unwrap();
+
+    let today = Viewer::start(&machine, "").get("today").body;
+
+    assert!(today.contains("The login failed, token=[redacted]"), "{today}");
+    assert!(today.contains("Since 7 Jan 2025 09:00:00, see <code>jobs log &lt;b&gt;</code>"));
+    assert!(!today.contains("hunter2") && !today.contains("quiet day"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::window::{Window, charted};
 use crate::{
     Link, Visit,
     index::{Decided, Filled, Index, Outcome, Purpose},
+    pages::runs,
     ui::Tone,
 };
 
@@ -108,7 +109,9 @@ pub(super) fn within(
         let aside = index.asides.list.get(first).filter(|aside| acting.contains(&aside.at));
         let (link, ending) = match (decision, aside) {
             (Some(decision), _) => (visit.link("decisions").with("line", decision.place.line), ""),
-            (_, Some(aside)) => (aside.link(visit), "; the agent stood aside"),
+            (_, Some(aside)) => {
+                (runs::link(visit, aside.at, aside.cycle), "; the agent stood aside")
+            }
             _ => (visit.link("strategies").with("name", signal.strategy), "; no order followed"),
         };
         let text = format!("{} fired {}{ending}", signal.strategy, signal.side.direction());

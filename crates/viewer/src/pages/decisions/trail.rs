@@ -14,7 +14,7 @@ use super::badge;
 use crate::{
     Visit,
     index::{Decided, Index},
-    pages::{chart, mandate},
+    pages::{chart, mandate, runs},
     ui::{self, Column, Tone, cells},
 };
 
@@ -32,7 +32,6 @@ pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Marku
             }
         }
     };
-    let explained = explained.traced(&visit.context());
     let explained = explained.traced(&visit.context());
     let sections = explained.sections();
     let title = ui::sentence(&explained.decision.action.to_string());
@@ -167,7 +166,7 @@ fn cycle(visit: &Visit<'_>, explained: &Explanation) -> Markup {
     let is_its_own =
         |cycle: &&Cycle| explained.decision.by == Actor::Agent && cycle.calls.iter().any(asked);
     let Some(cycle) = latest.first().filter(is_its_own) else { return html! {} };
-    let link = visit.link("runs").with("at", cycle.at).with("cycle", cycle.opening.number);
+    let link = runs::link(visit, cycle.at, cycle.opening.number);
     let body = html! { p { a href=(link) { "Cycle " (cycle.opening.number) } " has the briefing that the agent was given, and each call that it made." } };
     ui::card("Its cycle", body)
 }

@@ -21,8 +21,9 @@ pub(super) fn page(visit: &Visit<'_>, trail: &Trail, id: Id) -> Result<Markup, F
     let Lineage { subject, ancestors } = &lineage;
     let Some(record) = &subject.record else { fail!("{}", subject.complaint()) };
     let latest = trail.latest(id);
-    let facts =
-        words::facts(record).into_iter().map(|(label, value)| cells![ui::sentence(label), value]);
+    let facts = words::facts(record)
+        .into_iter()
+        .map(|(label, value)| cells![ui::sentence(label), ui::line(&value)]);
     let file =
         [cells!["File", html! { code { (id.path()) } }], cells!["Hash", ui::digest(&record.hash)]];
     let users = users(trail, id)?;

@@ -1,13 +1,15 @@
 //! Whether the things that trading rests on are alive.
 
 use checkrein_market::{Duration, Symbol};
-use checkrein_store::{Realm, Severity};
+use checkrein_ops::alerts::redacted;
+use checkrein_store::{Alert, Realm, Severity};
 use checkrein_tools::Failure;
 use checkrein_trading::Watcher;
 use maud::{Markup, html};
 
 use crate::{
     Visit,
+    pages::alerts,
     ui::{self, Tone, cells},
 };
 
@@ -75,18 +77,24 @@ fn feed(visit: &Visit<'_>, symbol: Symbol) -> Markup {
 
 fn alerts(visit: &Visit<'_>) -> Result<Markup, Failure> {
     let all = visit.home.recent_alerts()?;
-    let own = all.iter().rev().filter(|alert| alert.account == visit.account.name);
-    let shown: Vec<_> = own.take(ALERTS_SHOWN).collect();
+    // What is about no account, such as a failed job, is trouble for each.
+    let bears_on_it = |alert: &&Alert| {
+        let is_general = !visit.mandates.accounts.contains_key(&alert.account);
+        alert.account == visit.account.name || (is_general && alert.severity != Severity::Info)
+    };
+    let shown: Vec<_> =
+        all.iter().rev().filter(bears_on_it).take(ALERTS_SHOWN).map(redacted).collect();
     let list = html! {
         @for alert in &shown {
             div {
                 p.about.small {
-                    (ui::badge(if alert.severity == Severity::Urgent { Tone::Bad } else { Tone::Neutral }, ui::words(&alert.code)))
+                    (ui::badge(alerts::tone(alert.severity), ui::words(&alert.code)))
                     @if let Ok(at) = alert.at.parse() { (ui::moment(at)) }
                 }
-                p.small { (ui::told(&alert.text)) }
+                p.small { (ui::told(alert.text.lines().next().unwrap_or_default())) }
             }
         }
     };
-    Ok(html! { @if !shown.is_empty() { (ui::card("Latest alerts", list)) } })
+    let whole = html! { a href=(visit.link("alerts")) { "All alerts" } };
+    Ok(html! { @if !shown.is_empty() { (ui::card_with("Latest alerts", whole, list)) } })
 }
