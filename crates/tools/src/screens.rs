@@ -51,7 +51,8 @@ impl SavedScreen {
         let mut saved =
             Self { format: FORMAT, hash: Strategies::hash(strategy), screen: screen.clone() };
         saved.screen.near_misses.truncate(NEAR_MISSES_KEPT);
-        home.disk().write_json(&path, &saved, Durability::Cache)
+        // The next screen tells new signals from old by this one, so it is more than a cache.
+        home.disk().write_json(&path, &saved, Durability::Synced)
     }
 
     /// Those of the home's own bars, by strategy.

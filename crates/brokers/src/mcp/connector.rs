@@ -131,7 +131,7 @@ impl Connector {
         for Member { path, is_program, bytes } in members {
             let (path, mode) =
                 (registered.folder.join(path), if is_program { 0o500 } else { 0o400 });
-            let copied = home.disk().replace(&path, &bytes, Durability::Cache);
+            let copied = home.disk().replace(&path, &bytes, Durability::Synced);
             copied
                 .and_then(|()| fs::set_permissions(&path, fs::Permissions::from_mode(mode)))
                 .map_err(FileError::at(&path))?;
