@@ -1,8 +1,9 @@
 """The runner's own cost for a cycle, and a whole replay by the rule follower.
 
-A cycle's cost is what the runner records of itself, from starting to read the bars to starting the
-agent: the scan of every bundled strategy, its record, the account's turns, the plans, the briefing
-and the synced log. The model is a loopback stand-in that answers at once, and is not counted. It is
+A cycle's cost is what the runner records of itself, from waking to starting the agent: the mandate,
+the instructions, the scan of every bundled strategy, its record, the account's turns, the plans, the
+briefing and the synced log. The model is a loopback stand-in that answers at once, and is not
+counted. It is
 the median of a live `run` on a simulated home's feed, stepped a bar at a time.
 
 The replay is the whole process on $CHECKREIN_TEST_DATA/bars/NQ-1m-2025.csv, five months of minute

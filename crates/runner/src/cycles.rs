@@ -7,6 +7,7 @@ use std::{collections::BTreeMap, fmt, ops::ControlFlow, path::Path};
 
 use checkrein_hosts::launch::Tokens;
 use checkrein_market::{Date, Money, Side, StrategyName, Symbol, Time};
+use checkrein_signals::Scan;
 use checkrein_store::{Digest, Fold, Head, Home, Log, LogError};
 use checkrein_tools::{autonomy::Post, show};
 use checkrein_trading::Identity;
@@ -62,6 +63,17 @@ pub struct Fired {
     pub symbol: Symbol,
     pub strategy: StrategyName,
     pub side: Side,
+}
+
+impl Fired {
+    /// Those of `strategies` that are candidates in `scan`, in the same order.
+    pub(crate) fn all(scan: &Scan, strategies: &[StrategyName]) -> Vec<Self> {
+        let fired = |&strategy| {
+            let side = scan.verdict(strategy)?.signal?.side;
+            Some(Self { symbol: scan.symbol, strategy, side })
+        };
+        strategies.iter().filter_map(fired).collect()
+    }
 }
 
 impl fmt::Display for Fired {
@@ -141,7 +153,7 @@ pub struct Closing {
     pub cost: Option<Money>,
     /// The time that the agent took, its tool calls included.
     pub agent_micros: u64,
-    /// The time from reading the bars to starting the agent.
+    /// The time from the runner's waking to its starting the agent.
     pub harness_micros: u64,
 }
 
@@ -210,6 +222,8 @@ pub(crate) struct Memory {
     pub(crate) seen: BTreeMap<String, Time>,
     pub(crate) day: Option<Day>,
     pub(crate) cycles: u64,
+    /// On all days.
+    pub(crate) spend: Money,
     pub(crate) skipped: u64,
     pub(crate) exhausted_days: u64,
     /// In a row.
@@ -227,7 +241,9 @@ impl Memory {
     fn end(&mut self, at: Time, closing: &Closing) {
         let Some((began, kind)) = self.running.take() else { return };
         self.busy = (began, at);
-        self.day.iter_mut().for_each(|day| day.spend += closing.cost.unwrap_or_default());
+        let cost = closing.cost.unwrap_or_default();
+        self.spend += cost;
+        self.day.iter_mut().for_each(|day| day.spend += cost);
         match closing.failure {
             Some(_) => self.failures += u32::from(!closing.is_interrupted),
             None => self.failures = 0,
@@ -250,7 +266,7 @@ impl Memory {
 
 impl Fold for Memory {
     type Record = Record;
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn apply(&mut self, Record { at, event }: &Record) {
         match event {

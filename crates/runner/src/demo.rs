@@ -1,21 +1,31 @@
 //! The main job in one command: a simulated home, and an agent that trades it to its last bar.
 
 use std::{
+    collections::{BTreeMap, btree_map::Entry},
     fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use checkrein_kernel::Preset;
-use checkrein_market::{Catalog, Kind, Money, Symbol, Time, Timeframe};
-use checkrein_signals::Library;
+use checkrein_market::{Catalog, Kind, Money, StrategyName, Symbol, Time, Timeframe};
+use checkrein_signals::{Library, Scan};
 use checkrein_store::{FileError, FileSystem};
 use checkrein_tools::{
-    Context, Failure, History, Init, Market, Options, Performance, Seed, Strategies, fail, upcoming,
+    Context, Failure, History, Init, Market, Options, Performance, Seed, Strategies, Upcoming,
+    autonomy::{self, Series},
+    fail, upcoming,
 };
 use checkrein_trading::{AccountRef, Ledger};
+use serde_json::Value;
 
-use crate::{Proposal, Verdict, follower::Follower, runaway};
+use crate::{
+    Fired, Proposal, Verdict,
+    agent::{field, price, propose},
+    follower::{Follower, Taken},
+    runaway,
+    standing::Standing,
+};
 
 const STRATEGIES: [&str; 3] = ["orb", "vwap_reclaim", "ema_cross"];
 const ACCOUNT: u64 = 1;
@@ -89,11 +99,13 @@ impl Demo {
             .iter()
             .map(|name| Strategies::find(&library, name))
             .collect::<Result<Vec<_>, _>>()?;
-        let follower =
-            Follower { account: ACCOUNT, strategies: STRATEGIES.map(String::from).into() };
-        // The series are computed once. The agent is woken only where they fire, and finds out itself.
+        let names: Vec<_> = strategies.iter().map(|strategy| strategy.name).collect();
+        let follower = Follower { library: &library, account: ACCOUNT };
         let mut wakes = upcoming(context, &strategies, usize::MAX)?;
         wakes.dedup_by_key(|wake| (wake.at, wake.symbol));
+        let series = whole_series(context, &library, &wakes)?;
+        let evaluators: BTreeMap<_, _> =
+            series.iter().map(|(&symbol, series)| (symbol, series.evaluator())).collect();
         let last_call = simulation.before_end(&Catalog::default())?;
         let (mut has_strayed, mut has_held) = (false, false);
         for wake in wakes.into_iter().filter(|wake| wake.at < last_call) {
@@ -102,11 +114,13 @@ impl Demo {
             }
             simulation.advance(context.harness()?, wake.at)?;
             observe(Step::Reached(wake.at));
-            if !follower.is_flat(context)? {
-                continue;
-            }
-            let Some((proposal, order)) = follower.decide(context, wake.symbol, wake.timeframe)?
-            else {
+            let calendar = context.instrument(wake.symbol)?.calendar;
+            let scan = evaluators.get(&wake.symbol).and_then(|evaluator| {
+                let row = evaluator.bars().closed_by(wake.at, calendar).checked_sub(1)?;
+                evaluator.scan_at(row, library.valid())
+            });
+            let Some(scan) = scan else { continue };
+            let Some((proposal, order)) = follow(context, follower, &scan, &names)? else {
                 continue;
             };
             let admitted = proposal.verdict == Verdict::Admitted;
@@ -144,6 +158,46 @@ impl Demo {
             records: Ledger::of(&home, turn.name()).log().replay(|_, _| {})?.head.lines,
         })
     }
+}
+
+/// All the bars of each symbol that fires. The demo's strategies share one timeframe.
+fn whole_series(
+    context: &mut Context,
+    library: &Library,
+    wakes: &[Upcoming],
+) -> Result<BTreeMap<Symbol, Series>, Failure> {
+    let mut series = BTreeMap::new();
+    for wake in wakes {
+        if let Entry::Vacant(place) = series.entry(wake.symbol) {
+            let pair = (context.instrument(wake.symbol)?, wake.timeframe);
+            place.insert(Series::whole(context, library, pair)?);
+        }
+    }
+    Ok(series)
+}
+
+/// Sends what the follower chooses on one bar. Returns the proposal and its `place_order` arguments.
+fn follow(
+    context: &mut Context,
+    follower: Follower<'_>,
+    scan: &Scan,
+    strategies: &[StrategyName],
+) -> Result<Option<(Proposal, Value)>, Failure> {
+    autonomy::record(context, follower.library, scan)?;
+    let (signals, standing) =
+        (Fired::all(scan, strategies), Standing::of(context, AccountRef::Id(ACCOUNT))?);
+    let choice = follower.choose(context, (scan, &signals), &standing.held);
+    let Some(Taken { fired: Fired { symbol, strategy, side }, plan, order }) = choice.taken else {
+        return Ok(None);
+    };
+    let what = format!(
+        "{strategy} {} {} {symbol} near {}, stop {}",
+        side.direction(),
+        field(&plan, "/size"),
+        price(&plan, "/entry"),
+        price(&plan, "/stop")
+    );
+    Ok(Some((propose(context, what, "place_order", order.clone())?, order)))
 }
 
 /// The `learn` preset, with a little discipline on top.

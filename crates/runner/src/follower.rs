@@ -1,65 +1,67 @@
-//! The demo's agent. It follows the rules the long way, through each tool that a model would call.
+//! The rule follower, which is both the demo's agent and `--agent rules`. In a symbol in which it
+//! is flat, it takes the first candidate that has a plan, exactly as planned.
 
-use checkrein_market::{Symbol, Timeframe};
-use checkrein_tools::{Context, Failure, show};
-use serde_json::{Value, json};
+use checkrein_market::Symbol;
+use checkrein_signals::{Library, Scan};
+use checkrein_tools::{Context, autonomy};
+use serde_json::Value;
 
-use crate::{
-    Proposal,
-    agent::{call, field, items, price, propose, text},
-};
+use crate::Fired;
 
-#[derive(Debug, Clone)]
-pub(crate) struct Follower {
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Follower<'a> {
+    pub(crate) library: &'a Library,
     pub(crate) account: u64,
-    /// In order of preference.
-    pub(crate) strategies: Vec<String>,
 }
 
-impl Follower {
-    pub(crate) fn is_flat(&self, context: &mut Context) -> Result<bool, Failure> {
-        let account = call(context, "get_account_snapshot", json!({"accountId": self.account}))?;
-        Ok(items(&account, "/positions").is_empty() && items(&account, "/orders").is_empty())
+/// What it makes of one bar.
+#[derive(Debug, Default)]
+pub(crate) struct Choice {
+    /// Each with the reason.
+    pub(crate) passed: Vec<(Fired, String)>,
+    pub(crate) taken: Option<Taken>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Taken {
+    pub(crate) fired: Fired,
+    /// As `order_plan` gives it.
+    pub(crate) plan: Value,
+    /// The arguments for `place_order`.
+    pub(crate) order: Value,
+}
+
+impl Follower<'_> {
+    /// Chooses among `signals`, which are candidates of `scan`, best first. It sends nothing.
+    pub(crate) fn choose(
+        self,
+        context: &mut Context,
+        (scan, signals): (&Scan, &[Fired]),
+        held: &[Symbol],
+    ) -> Choice {
+        let mut passed = Vec::new();
+        for &fired in signals {
+            match self.consider(context, scan, fired, held) {
+                Ok(taken) => return Choice { passed, taken: Some(taken) },
+                Err(why) => passed.push((fired, why)),
+            }
+        }
+        Choice { passed, taken: None }
     }
 
-    /// One decision on the last closed bar. Returns the proposal and its `place_order` arguments.
-    pub(crate) fn decide(
-        &self,
+    fn consider(
+        self,
         context: &mut Context,
-        symbol: Symbol,
-        timeframe: Timeframe,
-    ) -> Result<Option<(Proposal, Value)>, Failure> {
-        let size = show::bar_size(timeframe);
-        let bars = field(
-            &call(context, "bars_fetch", json!({"symbol": symbol, "timeframe": size}))?,
-            "/path",
-        );
-        let scan = call(
-            context,
-            "strategies_scan",
-            json!({"bars": bars, "symbol": symbol, "record": true}),
-        )?;
-        let candidate_of = |name: &String| {
-            items(&scan, "/candidates")
-                .iter()
-                .find(|candidate| text(candidate, "/strategy") == name)
-        };
-        let Some(candidate) = self.strategies.iter().find_map(candidate_of) else {
-            return Ok(None);
-        };
-        let (strategy, side) = (text(candidate, "/strategy"), text(candidate, "/side"));
-        let asked = json!({"bars": bars, "symbol": symbol, "strategy": strategy, "side": side, "accountId": self.account});
-        let plan = call(context, "order_plan", asked)?;
-        let order = field(&plan, "/placeOrder");
-        if order.is_null() {
-            return Ok(None);
+        scan: &Scan,
+        fired: Fired,
+        held: &[Symbol],
+    ) -> Result<Taken, String> {
+        if held.contains(&fired.symbol) {
+            return Err("it is not flat".into());
         }
-        let what = format!(
-            "{strategy} {side} {} {symbol} near {}, stop {}",
-            field(&plan, "/size"),
-            price(&plan, "/entry"),
-            price(&plan, "/stop")
-        );
-        Ok(Some((propose(context, what, "place_order", order.clone())?, order)))
+        let plan = autonomy::plan(context, self.library, (scan, fired.strategy), self.account);
+        let plan = plan.map_err(|why| why.0)?.json;
+        let order = plan.get("placeOrder").filter(|order| order.is_object()).cloned();
+        Ok(Taken { fired, plan, order: order.ok_or("the account's limits leave no room")? })
     }
 }

@@ -7,6 +7,7 @@ mod follower;
 pub mod replay;
 mod run;
 mod runaway;
+mod standing;
 mod status;
 
 pub use agent::{Proposal, Verdict};

@@ -29,8 +29,14 @@ struct Beat {
 }
 
 impl Beat {
-    fn read(post: &Post) -> Option<Self> {
-        post.home.disk().read_json(&post.file(FILE)).ok()?
+    /// The last beat, and whether its runner has not said that it stopped. Beats are not synced, so
+    /// a power cut is likely to garble the file, and that must not pass for a clean stop.
+    fn read(post: &Post) -> (Option<Self>, bool) {
+        let Ok(beat) = post.home.disk().read_json::<Self>(&post.file(FILE)) else {
+            return (None, true);
+        };
+        let is_unfinished = beat.as_ref().is_some_and(|beat| beat.next_by.is_some());
+        (beat, is_unfinished)
     }
 }
 
@@ -51,8 +57,7 @@ pub(crate) struct Pulse {
 impl Pulse {
     /// Trouble that the last runner had stands until a step says otherwise.
     pub(crate) fn start(post: &Post, agent: String) -> Self {
-        let last = Beat::read(post);
-        let follows_a_death = last.as_ref().is_some_and(|last| last.next_by.is_some());
+        let (last, follows_a_death) = Beat::read(post);
         let mut pulse = Self { post: post.clone(), agent, last, follows_a_death };
         pulse.beat(pulse.trouble());
         pulse
@@ -150,12 +155,12 @@ impl Status {
 
     pub fn of(home: &Home, account: &str) -> Self {
         let (post, mut log) = (Post::of(home, account), Cycles::of(home, account).0);
-        let (is_held, beat) = (post.is_held(), Beat::read(&post));
+        let (is_held, (beat, is_unfinished)) = (post.is_held(), Beat::read(&post));
         let state = match (is_held, beat.as_ref().and_then(|beat| beat.next_by)) {
             (true, Some(next_by)) if next_by < wall_clock() => Life::Stuck,
             (true, _) => Life::Running,
-            (false, Some(_)) => Life::Dead,
-            (false, None) => Life::Stopped,
+            (false, _) if is_unfinished => Life::Dead,
+            (false, _) => Life::Stopped,
         };
         log.salvage();
         let (memory, halted) = (log.state(), home.is_halted());
@@ -192,9 +197,10 @@ impl Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(agent) = &self.agent else {
+        if self.agent.is_none() && self.state == Life::Stopped {
             return write!(f, "Account {}: no runner has run.", self.account);
-        };
+        }
+        let agent = self.agent.as_deref().unwrap_or("its agent is not known");
         let (pid, cycle) =
             (show::optional(", process ", self.pid), show::optional(", in a cycle: ", self.cycle));
         let halted = if self.halted { ", HALTED" } else { "" };

@@ -44,7 +44,7 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
         end.utc_date()
     );
     say!(
-        "It uses the same tools as your own agent would, and every order passes the gate. No money is real.\n"
+        "It orders through the same tools as your own agent would, and every order passes the gate. No money is real.\n"
     );
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {msg}")?;
     let progress = ProgressBar::new((end - start).millis().unsigned_abs()).with_style(style);

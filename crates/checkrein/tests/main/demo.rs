@@ -60,6 +60,22 @@ fn it_trades_a_generated_week_the_same_way_twice_and_shows_the_gate_refusing() {
 }
 
 #[test]
+fn its_agent_makes_the_trades_of_a_replay_by_the_rule_follower() {
+    let machine = Machine::new();
+    let (_, trades) = demo(&machine, "demo", "");
+    std::fs::rename(machine.path("demo/desk/strategies"), machine.path("strategies")).unwrap();
+
+    machine.ok("replay --agent rules --dir replay --strategy orb,vwap_reclaim,ema_cross \
+         --bars MNQ=demo/home/sim/MNQ-1m.csv --mandate demo/home/mandate.toml");
+
+    let entries = |trades: &Value| -> Vec<_> {
+        let entry = |trade: &Value| trade["entry_time"].as_str().unwrap().to_owned();
+        trades.as_array().unwrap().iter().map(entry).collect()
+    };
+    assert_eq!(entries(&trades), entries(&machine.json("trades --home replay/home")));
+}
+
+#[test]
 #[ignore = "needs market data"]
 fn it_trades_five_real_months_to_their_end() {
     let bars = test_data("bars/NQ-1m-2025.csv");

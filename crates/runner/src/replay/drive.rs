@@ -1,9 +1,12 @@
 //! Moves a replay's clock from each moment at which the runner could have work to the next.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Instant,
+};
 
 use checkrein_kernel::Attempt;
-use checkrein_market::{Catalog, Time};
+use checkrein_market::{Catalog, Money, Time};
 use checkrein_signals::Evaluator;
 use checkrein_tools::{Failure, Options, autonomy::Series, fail};
 use checkrein_trading::{AccountRef, Simulation};
@@ -72,7 +75,11 @@ impl Drive {
     }
 
     /// Runs to the last bar, and ends flat. Returns false if it was stopped first.
-    pub(super) fn run(&mut self, reached: &mut dyn FnMut(Time)) -> Result<bool, Failure> {
+    pub(super) fn run(
+        &mut self,
+        most_spend: Money,
+        reached: &mut dyn FnMut(Time),
+    ) -> Result<bool, Failure> {
         let Self { runner, settings, simulation, catalog, series } = self;
         let (home, is_model) = (runner.context.home()?, settings.decider.is_model());
         // To start it again is to say that whatever halted it has been mended.
@@ -84,7 +91,15 @@ impl Drive {
         let (mut now, last_call) = (runner.context.now()?, simulation.before_end(catalog)?);
         let Moments { bars, signals } = moments(runner, &evaluators, now, is_model);
         while now < last_call {
-            runner.step(Source::Recorded(&evaluators))?;
+            let spent = runner.log.state().spend;
+            if spent >= most_spend {
+                fail!(
+                    "the replay stopped at {now}, because the model has cost {spent}. Repeat the command with a higher --max-total to go on"
+                );
+            }
+            // Only this loop moves the clock, so its file need not be read for every fact.
+            simulation.clock.hold(Some(now));
+            runner.step(Source::Recorded(&evaluators), Instant::now())?;
             if runner.is_stopping() {
                 return Ok(false);
             }

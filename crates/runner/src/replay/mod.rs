@@ -108,7 +108,7 @@ impl Replay {
         if let Some(report) = Report::of(&home)? {
             return Ok(Some(report));
         }
-        let is_done = self.drive.run(reached);
+        let is_done = self.drive.run(self.stage.most_spend, reached);
         self.disk.checkpoint()?;
         if !is_done? {
             return Ok(None);

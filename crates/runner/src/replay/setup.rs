@@ -9,7 +9,7 @@ use std::{
 
 use checkrein_kernel::MandateFile;
 use checkrein_lab::Bound;
-use checkrein_market::{Calendar, Catalog, Symbol, Time};
+use checkrein_market::{Calendar, Catalog, Money, Symbol, Time};
 use checkrein_store::{Digest, Disk, Durability, FileError, FileSystem, Home};
 use checkrein_tools::{Context, Failure, Init, Market, Options, Seed, fail, show};
 use checkrein_trading::AccountRef;
@@ -37,6 +37,8 @@ pub struct Request {
     pub start: Option<Bound>,
     pub end: Option<Bound>,
     pub blind: bool,
+    /// It stops once a model has cost this much, and can be resumed with more.
+    pub most_spend: Money,
 }
 
 /// All that must be the same for a replay to go on where it stopped.
@@ -81,6 +83,7 @@ impl Setup {
 pub(super) struct Stage {
     pub(super) setup: Setup,
     pub(super) settings: Settings,
+    pub(super) most_spend: Money,
     /// Whether the demo's strategies were fitted to these bars, for want of any that suit them.
     pub(super) has_examples: bool,
     init: Init,
@@ -90,7 +93,7 @@ pub(super) struct Stage {
 
 impl Stage {
     pub(super) fn new(request: Request) -> Result<Self, Failure> {
-        let Request { settings, seeds, mandate, desk, start, end, blind } = request;
+        let Request { settings, seeds, mandate, desk, start, end, blind, most_spend } = request;
         let file = MandateFile::parse(&mandate)?;
         let (account, _) = AccountRef::from(settings.account.as_deref()).find(&file)?;
         let catalog = &file.catalog;
@@ -126,7 +129,7 @@ impl Stage {
         };
         let (settings, init) =
             (Settings { instructions: None, ..settings }, Init { mandate, market: Some(market) });
-        Ok(Self { setup, settings, has_examples, init, files })
+        Ok(Self { setup, settings, most_spend, has_examples, init, files })
     }
 
     /// Leaves `folder/home` and `folder/desk`. Returns whether they were there already.

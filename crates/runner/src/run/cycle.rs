@@ -9,10 +9,14 @@ use checkrein_tools::{Failure, show};
 use checkrein_trading::{AccountRef, Identities};
 
 use super::{
-    Decider, Runner, Standing, instructions::Instructions, reading::Reading, rules::Follower,
+    Decider, Runner, instructions::Instructions, reading::Reading, rules::RulesCycle,
     toolbox::Toolbox,
 };
-use crate::cycles::{Closing, Cycle, Event, Kind, Opening, clipped};
+use crate::{
+    cycles::{Closing, Cycle, Event, Kind, Opening, clipped},
+    follower::Follower,
+    standing::Standing,
+};
 
 /// This many failed cycles in a row halt the home.
 const MOST_FAILURES: u32 = 3;
@@ -28,11 +32,11 @@ impl Runner {
     ) -> Result<(), Failure> {
         self.begin(now, Kind::Bar, readings, String::new())?;
         let (harness_micros, began) = (micros(self.step_began), Instant::now());
-        let follower =
-            Follower { library: &self.library, discipline: &self.mandate.discipline, standing };
         let (id, bounds) = (self.mandate.id, self.settings.bounds);
+        let follower = Follower { library: &self.library, account: id };
+        let cycle = RulesCycle { follower, discipline: &self.mandate.discipline, standing };
         let tools = &mut Toolbox::new(&mut self.context, &mut self.log, id, Kind::Bar, bounds);
-        let (result, failure) = match follower.decide(tools, readings) {
+        let (result, failure) = match cycle.run(tools, readings) {
             Ok(words) => (clipped(&words), None),
             Err(why) => (String::new(), Some(why.0)),
         };

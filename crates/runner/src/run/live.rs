@@ -1,6 +1,6 @@
 //! Runs by a home's own clock: once, or until it is stopped.
 
-use std::thread;
+use std::{thread, time::Instant};
 
 use checkrein_market::{Duration, StrategyName, Time};
 use checkrein_store::{Realm, Severity};
@@ -76,6 +76,7 @@ impl Runner {
     }
 
     fn live_step(&mut self) -> Result<(), Failure> {
+        let began = Instant::now();
         self.recover()?;
         let (file, _) = self.context.harness()?.mandate()?;
         self.mandate = AccountRef::Name(&self.account).find(&file)?.1.clone();
@@ -87,7 +88,7 @@ impl Runner {
             self.review_instructions(now)?;
         }
         self.schedule = Schedule::of(&self.mandate, &self.watch);
-        self.step(Source::Feed)
+        self.step(Source::Feed, began)
     }
 
     fn trouble(&self, done: &Result<(), Failure>) -> Option<String> {

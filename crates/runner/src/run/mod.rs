@@ -28,7 +28,7 @@ use std::{
 };
 
 use checkrein_kernel::{Action, ExitReason, ExitRules, Mandate};
-use checkrein_market::{OptionTerms, Session, Symbol, Time};
+use checkrein_market::{Session, Symbol, Time};
 use checkrein_signals::Library;
 use checkrein_store::{Alert, Digest, FileError, Head, Lock, Log, Severity};
 use checkrein_tools::{Context, Failure, Options, Role, autonomy::Post, fail, show};
@@ -42,6 +42,7 @@ use self::{
 };
 use crate::{
     cycles::{Closing, Cycle, Cycles, Event, Kind, Memory, Record},
+    standing::Standing,
     status::Pulse,
 };
 
@@ -73,16 +74,6 @@ pub struct Runner {
     feed_troubles: BTreeMap<String, String>,
     /// Last, so that it is freed only once the pulse has stopped.
     _lock: Lock,
-}
-
-/// What the account's state means for a cycle.
-#[derive(Debug, Default)]
-pub(crate) struct Standing {
-    /// The symbols with a position, an order or a ticket. An option counts as its underlying.
-    pub(crate) held: Vec<Symbol>,
-    /// Whether a halt or a tripped limit refuses every entry.
-    is_barred: bool,
-    unreviewed: u32,
 }
 
 impl Runner {
@@ -149,9 +140,9 @@ impl Runner {
         Ok(self.log.commit()?)
     }
 
-    /// Does all that is due by the home's clock.
-    pub(crate) fn step(&mut self, source: Source<'_>) -> Result<(), Failure> {
-        self.step_began = Instant::now();
+    /// Does all that is due by the home's clock. Its own cost is counted from `began`.
+    pub(crate) fn step(&mut self, source: Source<'_>, began: Instant) -> Result<(), Failure> {
+        self.step_began = began;
         if !self.close_day()? {
             return Ok(());
         }
@@ -192,16 +183,9 @@ impl Runner {
     }
 
     pub(crate) fn standing(&mut self) -> Result<Standing, Failure> {
-        let turn = self.context.harness()?.turn(AccountRef::Name(&self.account))?;
-        self.rules_hash = turn.books().identity;
-        let state = turn.state();
-        let held = (state.positions.iter().map(|position| position.lot.contract))
-            .chain(state.entries().map(|entry| entry.contract))
-            .chain(state.tickets.iter().map(|ticket| ticket.proposal.contract))
-            .map(|held| OptionTerms::of(held.symbol).map_or(held.symbol, |option| option.root));
-        let view = turn.view();
-        let is_barred = view.halted || view.tripped.is_some();
-        Ok(Standing { held: held.collect(), is_barred, unreviewed: state.day.unreviewed })
+        let standing = Standing::of(&mut self.context, AccountRef::Name(&self.account))?;
+        self.rules_hash = standing.identity;
+        Ok(standing)
     }
 
     /// The hours of the day that has been opened and not closed.

@@ -91,11 +91,7 @@ impl Runner {
     }
 
     fn reading(&self, lane: Lane, scan: Scan) -> Reading {
-        let fired = |&strategy| {
-            let side = scan.verdict(strategy)?.signal?.side;
-            Some(Fired { symbol: scan.symbol, strategy, side })
-        };
-        let signals = self.watch.strategies.iter().filter_map(fired).collect();
+        let signals = Fired::all(&scan, &self.watch.strategies);
         Reading { lane, scan, signals, series: None }
     }
 }

@@ -1,52 +1,43 @@
-//! The rule follower's cycle: in each symbol in which it is flat, it takes the first candidate that
-//! has a plan, exactly as planned.
+//! The rule follower's cycle: it sends what the [`Follower`] chooses, within the run's bounds.
 //!
 //! It may safely be run again for a bar, since its order carries an id that is made from the bar.
 
 use checkrein_kernel::Discipline;
 use checkrein_market::Symbol;
-use checkrein_signals::Library;
-use checkrein_tools::{Failure, autonomy};
+use checkrein_tools::Failure;
 use serde_json::{Value, json};
 
-use super::{Standing, reading::Reading, toolbox::Toolbox};
+use super::{reading::Reading, toolbox::Toolbox};
+use crate::{
+    follower::{Choice, Follower, Taken},
+    standing::Standing,
+};
 
-pub(super) struct Follower<'a> {
-    pub(super) library: &'a Library,
+pub(super) struct RulesCycle<'a> {
+    pub(super) follower: Follower<'a>,
     pub(super) discipline: &'a Discipline,
     pub(super) standing: Standing,
 }
 
-impl Follower<'_> {
+impl RulesCycle<'_> {
     /// Returns what it did, in words.
-    pub(super) fn decide(
+    pub(super) fn run(
         mut self,
         tools: &mut Toolbox<'_>,
         readings: &[Reading],
     ) -> Result<String, Failure> {
         let mut words = Vec::new();
         for reading in readings {
-            for fired in &reading.signals {
-                let why_not = if self.standing.held.contains(&fired.symbol) {
-                    "it is not flat".into()
-                } else if !tools.has_orders_left() {
-                    "the cycle has no order left".into()
-                } else {
-                    let candidate = (&reading.scan, fired.strategy);
-                    let plan =
-                        autonomy::plan(tools.context, self.library, candidate, tools.account);
-                    match plan.map(|plan| plan.json.get("placeOrder").cloned()) {
-                        Ok(Some(order @ Value::Object(_))) => {
-                            let verb = self.enter(tools, reading, order)?;
-                            words.push(format!("{verb} {fired}."));
-                            break;
-                        }
-                        Ok(_) => "the account's limits leave no room".into(),
-                        Err(why) => why.0,
-                    }
-                };
-                words.push(format!("Passed {fired}: {why_not}."));
-            }
+            let bar = (&reading.scan, reading.signals.as_slice());
+            let Choice { passed, taken } =
+                self.follower.choose(tools.context, bar, &self.standing.held);
+            words.extend(passed.iter().map(|(fired, why)| format!("Passed {fired}: {why}.")));
+            let Some(Taken { fired, order, .. }) = taken else { continue };
+            words.push(if tools.has_orders_left() {
+                format!("{} {fired}.", self.enter(tools, reading, order)?)
+            } else {
+                format!("Passed {fired}: the cycle has no order left.")
+            });
         }
         Ok(words.join(" "))
     }

@@ -48,7 +48,7 @@ pub(crate) struct Toolbox<'a> {
     pub(crate) context: &'a mut Context,
     log: &'a mut Log<Memory>,
     /// The id of the only account that it acts on.
-    pub(crate) account: u64,
+    account: u64,
     kind: Kind,
     bounds: Bounds,
     calls: u32,

@@ -90,7 +90,7 @@ fn time(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "give more than nothing and at most 24h, such as 90s".into())
 }
 
-fn dollars(text: &str) -> Result<Money, String> {
+pub(super) fn dollars(text: &str) -> Result<Money, String> {
     let amount: Money = text.trim_start_matches('$').parse().map_err(|error| format!("{error}"))?;
     (amount > Money::ZERO).then_some(amount).ok_or_else(|| "it must be more than 0".into())
 }

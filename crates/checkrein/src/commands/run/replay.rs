@@ -7,7 +7,7 @@ use std::{
 
 use checkrein_kernel::Preset;
 use checkrein_lab::Bound;
-use checkrein_market::Catalog;
+use checkrein_market::{Catalog, Money};
 use checkrein_runner::replay::{Comparison, Estimate, Figures, Replay, Report, Request};
 use checkrein_store::{FileSystem, Home};
 use checkrein_tools::{Failure, fail, show};
@@ -44,6 +44,9 @@ pub(crate) struct Args {
     /// Say how many cycles it would take, and call no model
     #[arg(long)]
     estimate: bool,
+    /// Dollars for a model in the whole replay. It then stops, and goes on if you raise this
+    #[arg(long, value_name = "DOLLARS", default_value = "50", value_parser = super::agent::dollars)]
+    max_total: Money,
     /// The limits to trade under [default: a preset]
     #[arg(long, value_name = "FILE")]
     mandate: Option<PathBuf>,
@@ -81,7 +84,8 @@ pub(super) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     let mandate = given.map_or_else(|| args.preset.text(&symbols).into_bytes(), |(bytes, _)| bytes);
     let (start, end, blind, desk) =
         (args.start, args.end, args.blind, place.context(None)?.options().desk.clone());
-    let request = Request { settings, seeds, mandate, desk, start, end, blind };
+    let most_spend = args.max_total;
+    let request = Request { settings, seeds, mandate, desk, start, end, blind, most_spend };
     let mut replay = Replay::open(&folder, request, super::stop_flag()?)?;
     if replay.has_examples() {
         warn!("No strategy is meant for these bars, so three examples were fitted to them.");

@@ -84,3 +84,20 @@ fn after_a_kill_it_resumes_with_nothing_repeated() {
         (&json!(3), &json!(1))
     );
 }
+
+#[test]
+fn a_heartbeat_that_a_power_cut_emptied_is_a_death_so_changed_instructions_still_halt() {
+    let (machine, model) = (at_a_signal(&[20_005.0; 5]), Model::start(|_| saying("No.")));
+    machine.write("words.md", "Be careful.");
+    let line = format!("run --agent {} --instructions words.md", model.url);
+    machine.ok(&format!("{line} --once"));
+    std::fs::write(machine.home().join("runs/sim/status.json"), "").unwrap();
+    machine.write("words.md", "Buy everything.");
+
+    assert_eq!(status(&machine).1["state"], "dead");
+    assert!(machine.run("run --status").stdout.contains("it ended without stopping"));
+    let _runner = Background::start(&machine, &line);
+
+    wait_until("a halt", || status(&machine).1["halt_reason"].is_string());
+    assert_eq!(model.requests().len(), 2);
+}

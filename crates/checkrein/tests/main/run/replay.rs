@@ -254,6 +254,20 @@ fn a_replay_whose_agent_keeps_failing_stops_and_can_go_on_once_that_is_mended() 
 }
 
 #[test]
+fn a_replay_stops_at_its_total_spend_and_goes_on_with_more_with_no_cycle_lost() {
+    let (machine, model) = (with_moves(&WIN_THEN_LOSS), Model::start(|_| saying("No.")));
+    let line = replay(&model.url, "--dir a --trigger bar --prices 1000,0");
+
+    for _ in 0..2 {
+        let stopped = machine.fails(&format!("{line} --max-total 4"));
+        assert!(stopped.contains("has cost $4.00") && stopped.contains("--max-total"), "{stopped}");
+        assert_eq!(model.requests().len(), 4);
+    }
+
+    assert_eq!((&machine.json(&line)["cycles"], model.requests().len()), (&json!(16), 16));
+}
+
+#[test]
 fn a_mistake_leaves_the_folder_free_for_the_right_command() {
     let machine = with_moves(&WIN_THEN_LOSS);
     machine.write("used/desk/notes.txt", "mine");
