@@ -76,7 +76,8 @@ def rows() -> Iterator[Row]:
             first, front = timed(lambda: fetch(base))
             reading = timed(lambda: wait_until_read(base))[0]
             pages = re.findall(r'<li><a href="([a-z-]+)"', front) + COSTLY
-            for listing in ("decisions", "decisions?outcome=admitted&page=1700"):
+            # A trail costs more the further it is past a milestone, and these pages span two of them.
+            for listing in (f"decisions?outcome=admitted&page={page}" for page in (*range(1, 9), 1700)):
                 pages += re.findall(r'href="(decisions\?line=\d+)"', fetch(base + listing))[:1]
             times = interleaved(15, [partial(seconds_for, base + page) for page in pages])
         finally:

@@ -1,15 +1,17 @@
 //! How an account stands, from its ledger and the latest prices, without asking its broker.
 
+use std::ops::ControlFlow;
+
 use checkrein_kernel::{
     BrokerFacts, BrokerKind, Event, Facts, Mandate, MandateFile, Market, Usage, Used, View, apply,
     new_day, observe, usage,
 };
 use checkrein_market::{Money, Time};
-use checkrein_store::{Home, Log};
+use checkrein_store::Home;
 use checkrein_tools::Failure;
 use checkrein_trading::{AccountRef, Books, Ledger, Rules, Wiring};
 
-use crate::index::Index;
+use crate::index::{Index, Progress, READ_AT_ONCE};
 
 #[derive(Debug)]
 pub(crate) struct Account {
@@ -28,13 +30,15 @@ impl Account {
         wiring: &Wiring,
         mandates: &MandateFile,
         name: &str,
-        index: Option<&Index>,
+        index: Result<&Index, Progress>,
         now: Time,
     ) -> Result<Self, Failure> {
         let written = AccountRef::Name(name).find(mandates)?.1;
         let mut books = match index {
-            Some(index) => index.books.clone(),
-            None => latest_books(&wiring.home, name),
+            Ok(index) => index.books.clone(),
+            Err(Progress { percent }) => latest_books(&wiring.home, name).ok_or_else(|| {
+                Failure(format!("Reading the ledger: {percent}%. This fills in by itself."))
+            })?,
         };
         let mandate = books.rules.as_ref().map_or_else(|| written.clone(), Rules::effective);
         let is_edited = books.rules.as_ref().is_some_and(|rules| rules.mandate != *written);
@@ -43,7 +47,8 @@ impl Account {
         if let Some(change) = new_day(&books.state, &mandate, now) {
             apply(&mut books.state, &Event { at: now, change });
         }
-        let balance = opening_balance(&mandate, index).map(|start| start + books.state.realised);
+        let balance =
+            opening_balance(&mandate, index.ok()).map(|start| start + books.state.realised);
         let mut facts = Facts {
             now,
             halted: wiring.home.is_halted(),
@@ -86,12 +91,21 @@ impl Account {
     }
 }
 
-/// From the snapshot and the few lines after it, for while the index is being made.
-fn latest_books(home: &Home, account: &str) -> Books {
-    let path = Ledger::of(home, account).log().path().to_owned();
-    let mut log = Log::<Books>::new(home.disk().clone(), path);
-    log.salvage();
-    log.state().clone()
+/// From the ledger's last milestone, for while the index is being made. `None` if that is too far
+/// back to wait for, as it is between an upgrade and the next turn.
+fn latest_books(home: &Home, account: &str) -> Option<Books> {
+    let ledger = Ledger::of(home, account);
+    let (head, mut books) = ledger.log().milestone(|_, _| true);
+    let file = home.disk().stat(ledger.log().path()).ok()?.unwrap_or_default();
+    if file.len.saturating_sub(head.offset) > READ_AT_ONCE {
+        return None;
+    }
+    // The index reports any damage.
+    let _ = ledger.after(head, |_, record| {
+        books.fold(&record, &mut |_| {});
+        ControlFlow::Continue(())
+    });
+    Some(books)
 }
 
 /// The balance before all of the ledger's fills.

@@ -57,7 +57,7 @@ impl<'a> Visit<'a> {
         let asked = here.query.get("account").or(usual.map(|(name, _)| name));
         let (name, _) = AccountRef::from(asked.map(String::as_str)).find(&mandates)?;
         let index = indexes.current(&home, name);
-        let account = Account::read(context.harness()?.wiring(), &mandates, name, index.ok(), now)?;
+        let account = Account::read(context.harness()?.wiring(), &mandates, name, index, now)?;
         let feed = context.tapes()?;
         let (desk, mandate_fault) =
             (context.strategies().last_desk(), fault.map(|fault| fault.to_string()));

@@ -8,7 +8,8 @@ use std::{
 
 use checkrein_kernel::{Action, Change, OrderId, Request, State};
 use checkrein_market::{Contract, Money, StrategyName, Symbol};
-use checkrein_store::{Head, Stat};
+use checkrein_store::{Fold, Head, Stat};
+use checkrein_tools::Subject;
 use checkrein_trading::{Actor, Books, Decision, Entry, Ledger, Record, Ruling};
 
 use super::{Asides, Closed, Decided, Epoch, Filled, Outcome, Place, Stops};
@@ -36,6 +37,8 @@ pub(crate) struct Index {
     pub(crate) refusals: BTreeMap<&'static str, usize>,
     /// The line of the decision that sent each order.
     orders: BTreeMap<OrderId, u64>,
+    /// The ledger's own may be lost or another version's, and only a turn can write them again.
+    milestones: Vec<(Head, Books)>,
 }
 
 impl Index {
@@ -43,6 +46,12 @@ impl Index {
     pub(crate) fn decision_of(&self, order: OrderId) -> Option<u64> {
         let line = |order| self.orders.get(&order).copied();
         line(order).or_else(|| line(order.parent()?))
+    }
+
+    /// The latest milestone that `subject` follows, or else the ledger's start.
+    pub(crate) fn milestone(&self, subject: Subject) -> (Head, Books) {
+        let count = self.milestones.partition_point(|(head, books)| subject.follows(*head, books));
+        self.milestones.get(..count).and_then(<[_]>::last).cloned().unwrap_or_default()
     }
 
     /// Whether the ledger has only grown since it was read, and was not repaired or replaced.
@@ -57,6 +66,9 @@ impl Index {
             let record: Record = line.record()?;
             self.take(Place::of(&line, record.at), &record);
             self.head = line.head;
+            if Books::MILESTONE_EVERY.is_some_and(|every| self.head.lines.is_multiple_of(every)) {
+                self.milestones.push((self.head, self.books.clone()));
+            }
             reached.store(line.head.offset, Ordering::Relaxed);
             Ok(ControlFlow::Continue(()))
         });

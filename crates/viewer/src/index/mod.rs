@@ -28,7 +28,7 @@ pub(crate) use self::{
 };
 
 /// The most that a visit waits for: a few thousand records.
-const READ_AT_ONCE: u64 = 4 << 20;
+pub(crate) const READ_AT_ONCE: u64 = 4 << 20;
 
 /// How far the reading of a long ledger has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -33,7 +33,7 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     };
     let (age, columns) = (
         visit.now - report.at,
-        [Column::text("Result"), Column::text("Check"), Column::prose("Found")],
+        [Column::text("Result"), Column::text("Check").minor(), Column::prose("Found")],
     );
     let (problems, others): (Vec<_>, Vec<_>) =
         report.checks.iter().partition(|check| check.is_problem());
@@ -59,7 +59,7 @@ fn row(check: &Check) -> [Markup; 3] {
         Status::Failed => (Tone::Bad, "Failed"),
     };
     let found = html! {
-        p { (ui::told(&check.found)) }
+        p { span.narrow { (check.name) " " } (ui::told(&check.found)) }
         @if let Some(remedy) = &check.remedy { p.muted { (ui::line(remedy)) } }
         @if let Some(comment) = &check.comment { p.muted { "The model's guess: " (comment) } }
     };

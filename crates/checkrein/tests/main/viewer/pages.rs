@@ -232,6 +232,23 @@ fn a_long_ledger_is_read_in_the_background_and_its_lists_are_paged() {
 }
 
 #[test]
+fn a_trail_is_found_in_a_long_ledger_whose_milestones_are_lost() {
+    let machine = Machine::with_prices(&[]);
+    let disk = std::sync::Arc::new(checkrein_store::FileSystem::default());
+    let home = checkrein_store::Home::open(disk, &machine.home()).unwrap();
+    checkrein_faults::write_history(&home, 7000).unwrap();
+    let line = machine.json("explain order:4001")["line"].as_u64().unwrap();
+    fs::remove_dir_all(home.path().join("accounts/sim/ledger.milestones")).unwrap();
+    let viewer = Viewer::start(&machine, "");
+    while viewer.get("decisions").body.contains("Reading the ledger") {
+        thread::sleep(Duration::from_millis(50));
+    }
+
+    assert!(line > 4096);
+    viewer.shows(&format!("decisions?line={line}"), &["Order 4001: accepted", "Its trade"]);
+}
+
+#[test]
 fn the_audit_log_is_paged_and_filtered_across_its_blocks() {
     let machine = Machine::with_prices(&[]);
     let line = |number: u32| {

@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, ops::ControlFlow};
 
 use checkrein_kernel::{Action, Change, TicketId, View, observe};
 use checkrein_market::Time;
-use checkrein_store::Home;
+use checkrein_store::{Head, Home};
 use checkrein_trading::{
     Books, Citation, Decision, Description, Entry, Identities, Identity, Ledger, Record, Rules,
     Ruling,
@@ -61,11 +61,18 @@ impl Explanation {
     pub fn of(home: &Home, account: &str, subject: Subject) -> Result<Option<Self>, Failure> {
         let ledger = Ledger::of(home, account);
         let (Some((line, action)), namesake) = subject.locate(&ledger)? else { return Ok(None) };
-        let earliest = match action {
-            Action::Redeem { ticket } => Subject::Ticket(ticket),
-            _ => Subject::Line(line),
-        };
-        let ((from, mut books), mut tickets) = (earliest.milestone(&ledger), Tickets::default());
+        let milestone = Subject::origin(line, action).milestone(&ledger);
+        Ok(Self::read(home, account, line, milestone)?.map(|found| Self { namesake, ..found }))
+    }
+
+    /// The decision on `line`, read from a milestone that its [origin](Subject::origin) follows.
+    pub fn read(
+        home: &Home,
+        account: &str,
+        line: u64,
+        (from, mut books): (Head, Books),
+    ) -> Result<Option<Self>, Failure> {
+        let (ledger, mut tickets) = (Ledger::of(home, account), Tickets::default());
         let mut found: Option<(Self, Follower)> = None;
         ledger.after(from, |number, record| {
             if number < line {
@@ -84,7 +91,7 @@ impl Explanation {
             }
         })?;
         let account = account.to_owned();
-        Ok(found.map(|(explanation, _)| Self { account, line, namesake, ..explanation }))
+        Ok(found.map(|(explanation, _)| Self { account, line, ..explanation }))
     }
 
     /// With the sources of the artifact that it cites, from the desk of `context`.

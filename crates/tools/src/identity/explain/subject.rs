@@ -37,12 +37,25 @@ impl Subject {
 
     /// The latest milestone from before its decision.
     pub(super) fn milestone(self, ledger: &Ledger) -> (Head, Books) {
-        ledger.log().milestone(|head, books| match self {
+        ledger.log().milestone(|head, books| self.follows(head, books))
+    }
+
+    /// Where the story of the decision on `line` begins: at its ticket, if it redeems one.
+    pub fn origin(line: u64, action: Action) -> Self {
+        match action {
+            Action::Redeem { ticket } => Self::Ticket(ticket),
+            _ => Self::Line(line),
+        }
+    }
+
+    /// Whether its decision comes after `head`, where the ledger had come to `books`.
+    pub fn follows(self, head: Head, books: &Books) -> bool {
+        match self {
             Self::Line(line) | Self::Number(line) => head.lines < line,
             Self::Order(order) => !books.state.has_issued(order),
             Self::Ticket(id) => books.tickets.back().is_none_or(|note| note.ticket.id < id),
             Self::Last => true,
-        })
+        }
     }
 
     fn search(self, ledger: &Ledger) -> Result<Found, LogError> {

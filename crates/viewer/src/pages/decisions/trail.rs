@@ -21,8 +21,12 @@ use crate::{
 pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Markup, Failure> {
     let nth = index.decisions.partition_point(|one| one.place.line < line);
     let decided = index.decisions.get(nth).filter(|one| one.place.line == line);
-    let explained = Explanation::of(&visit.home, &visit.account.name, Subject::Line(line))?;
-    let Some((decided, explained)) = decided.zip(explained) else {
+    let explain = |decided: &Decided| {
+        let origin = Subject::origin(line, decided.place.decision(visit)?.action);
+        Explanation::read(&visit.home, &visit.account.name, line, index.milestone(origin))
+    };
+    let Some((decided, explained)) = decided.zip(decided.map(explain).transpose()?.flatten())
+    else {
         fail!("line {line} of this account's ledger is not a decision");
     };
     let neighbour = |title, nth: Option<usize>| {
