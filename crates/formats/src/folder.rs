@@ -44,7 +44,8 @@ impl Folder {
                 stem = rest;
             }
             // The listing tells a plain file for nothing, and only a link needs asking about.
-            let is_file = entry.file_type()?.is_file() || path.is_file();
+            // A broken link is listed, so that its symbol fails aloud.
+            let is_file = entry.file_type()?.is_file() || path.is_file() || !path.exists();
             if stem == name || name.starts_with('.') || !is_file {
                 continue;
             }

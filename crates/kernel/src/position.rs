@@ -149,6 +149,9 @@ pub struct Trade {
     pub entry_value: Money,
     /// All sales, less what rolls spent on their new contracts.
     pub exit_value: Money,
+    /// The part of `exit_value` that rolls returned on the units which they replaced.
+    #[serde(default, skip_serializing_if = "is_nothing")]
+    pub roll_credits: Money,
     /// The loss at the first stops, before costs. Zero if there were none, and the premium if they
     /// are on an underlying.
     pub planned_risk: Money,
@@ -156,6 +159,10 @@ pub struct Trade {
     pub fees: Money,
     /// The time and cause of the latest exit.
     pub exit: Option<(Time, ExitReason)>,
+}
+
+fn is_nothing(money: &Money) -> bool {
+    *money == Money::ZERO
 }
 
 impl Trade {
@@ -168,9 +175,9 @@ impl Trade {
         self.point_value.price(self.entry_value, self.size.into())
     }
 
-    /// The average over all exits. Meaningful once the trade has closed.
+    /// The average over all exits, of which a roll is none. Meaningful once the trade has closed.
     pub fn exit_price(&self) -> Price {
-        self.point_value.price(self.exit_value, self.size.into())
+        self.point_value.price(self.exit_value - self.roll_credits, self.size.into())
     }
 
     /// The net result in multiples of the planned risk.

@@ -8,7 +8,7 @@ use std::fmt;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bars, Catalog, Percent, Ratio, Symbol, Time, Timeframe};
+use crate::{Bars, Catalog, Duration, Percent, Ratio, Symbol, Time, Timeframe};
 
 const TRADING_DAYS_A_YEAR: f64 = 252.0;
 
@@ -103,12 +103,21 @@ impl MarketRule {
         }
     }
 
+    /// The most time that its trading days can take, with weekends and any holidays.
+    pub fn longest_span(&self) -> Duration {
+        Duration::hours(24 * (i64::from(self.days) * 3 / 2 + 10))
+    }
+
     /// The move up to `day`, from the daily bars of its symbol. `None` unless they have that day
-    /// and enough before it.
+    /// and enough before it, with no long gap.
     pub fn measure(&self, daily: &Bars, day: Date) -> Option<MarketMove> {
         let row = daily.time.binary_search(&Time::from_date(day)).ok()?;
-        let closes = daily.close.get(row.checked_sub(self.days.into())?..=row)?;
-        if daily.timeframe() != Timeframe::Day || closes.iter().any(|&close| close <= 0.0) {
+        let first = row.checked_sub(self.days.into())?;
+        let closes = daily.close.get(first..=row)?;
+        if daily.timeframe() != Timeframe::Day
+            || Time::from_date(day) - *daily.time.get(first)? > self.longest_span()
+            || closes.iter().any(|&close| close <= 0.0)
+        {
             return None;
         }
         let returns = || closes.array_windows().map(|[before, close]| close / before - 1.0);

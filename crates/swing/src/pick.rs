@@ -3,12 +3,12 @@
 //! It calls the tools that any agent does, as the rule follower would for each candidate in turn.
 //! What it has already picked is read from the ledger, so running it again adds nothing.
 
-use std::fmt;
+use std::{fmt, time::Duration as Wait};
 
 use checkrein_kernel::{Mandate, OrderId, TicketEnding, TicketId};
 use checkrein_market::{Contract, OptionTerms, StrategyName, Symbol, Time, Timeframe};
 use checkrein_signals::{Candidate, Library, Screen, SignalKind};
-use checkrein_store::{Alert, Severity};
+use checkrein_store::{Alert, FileError, Severity};
 use checkrein_tools::{Context, Failure, SavedScreen, Screener, Strategies, Tool, fail, show};
 use checkrein_trading::{AccountRef, TicketFate};
 use serde::Serialize;
@@ -18,6 +18,7 @@ use crate::ForwardTests;
 
 /// After this many refusals the cause is the account's, and more would only fill the ledger.
 const MOST_REFUSALS: usize = 5;
+const LOCK_PATIENCE: Wait = Wait::from_secs(60);
 
 /// What to pick. With no strategies named, it is each activated daily strategy, and each forward test.
 #[derive(Debug, Clone)]
@@ -80,7 +81,12 @@ impl Evening {
     /// One strategy's failure is in its [`Night`], and does not stop the others.
     pub fn run(&self, context: &mut Context) -> Result<Vec<Night>, Failure> {
         let (library, home) = (context.strategies().library()?, context.home()?);
+        // Two at once would each find that nothing had been picked yet.
+        let path = home.path().join("pick.lock");
+        let lock = home.disk().lock(&path, LOCK_PATIENCE).map_err(FileError::at(&path))?;
+        let Some(_lock) = lock else { fail!("another pick is running; try again") };
         let (screener, tests) = (Screener::of_home(context)?, ForwardTests::read(&home)?);
+        let now = context.now()?;
         let mut nights: Vec<Night> = Vec::new();
         for (strategy, account) in self.plans(context, &library, &tests)? {
             let known = nights.iter().find(|night| night.strategy == strategy);
@@ -89,7 +95,7 @@ impl Evening {
             let mut work = || {
                 let strategy = Strategies::find(&library, strategy.as_str())?;
                 let test = tests.running().find(|test| test.account == night.account);
-                test.iter().try_for_each(|test| test.require(strategy))?;
+                test.iter().try_for_each(|test| test.require(strategy, now))?;
                 if night.screen.is_none() {
                     let mut screen = screener.screen(strategy)?;
                     SavedScreen::renew(&home, strategy, None, &mut screen)?;
@@ -132,6 +138,7 @@ impl Evening {
         if !names.is_empty() {
             let (file, _) = context.harness()?.mandate()?;
             let account = tests.trading_account(&file, self.account.as_deref())?;
+            plans.retain(|(name, tested_on)| tested_on != account || !names.contains(name));
             plans.splice(..0, names.into_iter().map(|name| (name, account.to_owned())));
         }
         Ok(plans)
@@ -171,7 +178,11 @@ impl Night {
                 proposed.unwrap_or_else(|failure| Fate::Refused { why: failure.0 })
             };
             left -= usize::from(matches!(fate, Fate::Ticket { .. } | Fate::Sent { .. }));
-            refusals += usize::from(matches!(fate, Fate::Refused { .. }));
+            if matches!(fate, Fate::Refused { .. }) {
+                refusals += 1;
+                // It may have failed after its ticket was made, and that one then counts.
+                left = left.min(count.saturating_sub(self.taken(context, closed)?.0.tonight));
+            }
             self.picks.push(Picked { symbol, fate });
         }
         Ok(())

@@ -150,7 +150,7 @@ impl Screener {
         let read = |day| Some(MarketRead::new(rule, rule.measure(&bars, day)?));
         match days.clone().next_back().and_then(read) {
             Some(_) => Ok(days.filter_map(read).collect()),
-            None => Err(format!("it takes {} closes of {symbol}", rule.days + 1)),
+            None => Err(format!("it takes {} closes of {symbol} in a row", rule.days + 1)),
         }
     }
 

@@ -10,8 +10,8 @@ impl Turn<'_> {
         let mut mandates = self.mandate.in_force();
         let rule = mandates.find_map(|mandate| mandate.discipline.market.as_ref())?;
         let (index, now) = (self.catalog().get(rule.symbol), self.facts.now);
-        // Enough calendar days to hold the trading days, with weekends and any holidays.
-        let from = now - Duration::hours(24 * (i64::from(rule.days) * 3 / 2 + 14));
+        // The last close is less than a week old.
+        let from = now - rule.longest_span() - Duration::hours(24 * 7);
         let bars = self.wiring.feed.bars(&index, Some(Timeframe::Day), from, now).ok()?;
         rule.measure(&bars, Calendar::UsStocks.last_closed(now)?.day)
     }

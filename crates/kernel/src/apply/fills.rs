@@ -220,6 +220,7 @@ impl Position {
             size: 0,
             entry_value: Money::ZERO,
             exit_value: Money::ZERO,
+            roll_credits: Money::ZERO,
             planned_risk: Money::ZERO,
             gross: Money::ZERO,
             fees: Money::ZERO,

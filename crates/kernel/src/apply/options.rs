@@ -39,6 +39,7 @@ impl State {
         let stops = known.stop.into_iter().chain(new.stop);
         known.stop = stops.max_by_key(|&stop| stop * new.side.sign());
         known.target = known.target.or(new.target);
+        known.approved &= new.approved && new.rules == known.rules;
     }
 
     fn begin_roll(&mut self, entry: OrderId, roll: Roll) {
@@ -77,11 +78,15 @@ impl State {
             self.resume(entry, fill)?;
         }
         let option = self.option_mut(entry).filter(|option| option.contract == fill.contract)?;
-        let value = option.rolling.as_mut()?.roll.bought.add(fill, fill.size);
+        let Roll { sold, bought, .. } = &mut option.rolling.as_mut()?.roll;
+        let value = bought.add(fill, fill.size);
+        // What was sold and is never bought back has left the trade, at the price of that sale.
+        let fetched = sold.value.share(fill.size.into(), sold.size.max(1).into());
         let position = self.position_mut(fill.contract)?;
         position.lot.trade(fill.units(), fill.price);
         position.last_added = fill.at;
         position.trade.exit_value -= value;
+        position.trade.roll_credits += fetched - value;
         position.trade.fees += fill.fee;
         Some(())
     }

@@ -1,11 +1,11 @@
 //! Options with exits on their underlying, and rolls.
 
 use checkrein_kernel::{
-    Action, Answer, Bracket, Change, Duty, Ending, Event, ExitReason, Fill, Level, OptionChange,
-    OptionTrade, OrderKind, Proposal, Replacement, Request, RollRules, Trade, Verdict, apply,
-    duties,
+    Action, Answer, Bracket, Change, Duty, Ending, Event, ExitReason, ExitRules, Fill, Level,
+    OptionChange, OptionTrade, OrderKind, Progress, Proposal, Replacement, Request, RollRules,
+    Trade, Trail, Trip, Verdict, apply, duties,
 };
-use checkrein_market::{Duration, Money, OptionFilter, Ratio, Side};
+use checkrein_market::{Duration, Money, OptionFilter, Ratio, Side, Timeframe};
 
 use crate::account::{Account, bare, contract, dollars, price};
 
@@ -24,6 +24,17 @@ fn put(stop: f64, target: f64) -> Proposal {
     Proposal { bracket: Bracket { stop, target }, ..bare(PUTS[0], Side::Buy, 1) }
 }
 
+/// Leaves `account` with its put sold for a roll, whose purchase has yet to be sent.
+pub(crate) fn half_roll(account: &mut Account) {
+    let mut desk = Desk::new(&[]);
+    desk.offer(196.0, 0, 75.0, 46.0);
+    while let Some(duty) = desk.due().filter(|duty| !matches!(duty, Duty::Act(Action::Roll { .. })))
+    {
+        desk.carry_out(duty);
+    }
+    *account = desk.account;
+}
+
 impl Desk {
     /// Holding one put bought at 67.60 with the stock at 200, rolling at 196, 192, 188 and 184.
     fn new(changes: &[&str]) -> Self {
@@ -31,7 +42,10 @@ impl Desk {
         account.quote(PUTS[0], 67.60);
         let at = [2, 4, 6, 8].map(|tenths| Ratio::new(tenths, 1)).into();
         let into = OptionFilter::around(Ratio::new(8, 1));
-        account.facts.options.rolls = Some(RollRules { at, into });
+        account.facts.options.rolls = Some(RollRules { at, into, activated: true });
+        if account.mandate.needs_approval() {
+            account.record(Change::Armed { until: account.facts.now + Duration::minutes(2) });
+        }
         let mut desk = Self { account, fills: true, closed: Vec::new() };
         desk.act(Action::Place(put(220.0, 170.0)));
         desk
@@ -76,12 +90,16 @@ impl Desk {
         duties(&self.account.state, &self.account.facts, &self.account.mandate).into_iter().next()
     }
 
+    fn carry_out(&mut self, duty: Duty) {
+        match duty {
+            Duty::Record(change) => self.record(change),
+            Duty::Act(action) => self.act(action),
+        }
+    }
+
     fn settle(&mut self) {
         while let Some(duty) = self.due() {
-            match duty {
-                Duty::Record(change) => self.record(change),
-                Duty::Act(action) => self.act(action),
-            }
+            self.carry_out(duty);
         }
     }
 
@@ -127,6 +145,7 @@ fn three_rolls_are_one_trade_whose_result_is_its_cash_flows() {
     assert_eq!(desk.exits(), [(ExitReason::Target, dollars(1795.0))]);
     let trade = desk.closed[0];
     assert_eq!((trade.entry_price(), trade.size), (price(67.60), 1));
+    assert_eq!((trade.exit_price(), trade.roll_credits), (price(39.95), dollars(4560.0)));
     assert_eq!(trade.exit_value - trade.entry_value, trade.gross);
     assert_eq!(trade.planned_risk, dollars(6760.0));
     let state = &desk.account.state;
@@ -144,6 +163,32 @@ fn a_put_is_closed_when_the_stock_rises_to_its_stop() {
     desk.settle();
 
     assert_eq!(desk.exits(), [(ExitReason::Stop, dollars(-1760.0))]);
+}
+
+#[test]
+fn a_trail_and_a_breakeven_follow_the_underlying() {
+    let half = Ratio::new(5, 1);
+    let trail = Trail { activate: half, giveback: half };
+    for (trail, breakeven, level, reason) in [
+        (Some(trail), None, 195.0, ExitReason::Trail),
+        (None, Some(half), 200.0, ExitReason::Breakeven),
+    ] {
+        let mut desk = Desk::new(&[]);
+        let (timeframe, max_bars, entry_bars) = (Timeframe::Day, None, None);
+        desk.account.state.positions[0].exit_rules =
+            Some(ExitRules { timeframe, trail, breakeven, max_bars, entry_bars, overnight: true });
+        // One R is 20, and the stock has been as low as 185.
+        let progress = Progress { bars: 3, best: price(185.0), last_worst: price(190.0) };
+        let mut markets = desk.account.facts.markets.iter_mut();
+        markets.find(|it| it.contract == contract(PUTS[0])).unwrap().progress = Some(progress);
+        desk.account.quote("AAPL", level - 0.02);
+        assert_eq!(desk.due(), None);
+
+        desk.account.quote("AAPL", level);
+        desk.settle();
+
+        assert_eq!(desk.exits(), [(reason, Money::ZERO)]);
+    }
 }
 
 #[test]
@@ -198,16 +243,62 @@ fn a_roll_whose_purchase_never_fills_ends_the_trade_with_what_the_sale_brought()
 }
 
 #[test]
-fn a_halt_cancels_the_purchase_of_a_roll() {
-    let mut desk = Desk::new(&[]);
-    desk.fills = false;
+fn a_halt_a_trip_a_disarm_or_the_stop_cancels_the_purchase_of_a_roll() {
+    let causes: [fn(&mut Account); 4] = [
+        |account| account.facts.halted = true,
+        |account| account.record(Change::Tripped(Trip::DailyLoss)),
+        |account| account.record(Change::Disarmed),
+        |account| account.quote("AAPL", 220.0),
+    ];
+    for cause in causes {
+        let mut desk = Desk::new(&["approval = 'each'"]);
+        desk.fills = false;
+        desk.offer(196.0, 0, 75.0, 46.0);
+        desk.settle();
+        assert_eq!(desk.account.state.orders.len(), 1);
+
+        cause(&mut desk.account);
+        desk.settle();
+
+        assert_eq!((desk.closed.len(), desk.account.state.has_exposure()), (1, false));
+    }
+}
+
+#[test]
+fn a_trade_that_an_arm_let_in_rolls_only_while_armed() {
+    let mut desk = Desk::new(&["approval = 'each'"]);
+    desk.account.wait(Duration::minutes(2));
+
     desk.offer(196.0, 0, 75.0, 46.0);
     desk.settle();
+    assert_eq!(desk.held(), [PUTS[0]]);
 
-    desk.account.facts.halted = true;
+    desk.record(Change::Armed { until: desk.account.facts.now + Duration::hours(1) });
+    desk.settle();
+    assert_eq!(desk.held(), [PUTS[1]]);
+}
+
+#[test]
+fn no_entry_takes_the_room_or_the_contract_that_a_roll_has_just_left() {
+    let mut desk = Desk::new(&[]);
+    half_roll(&mut desk.account);
+    desk.account.quote(PUTS[0], 10.0);
+    assert_eq!(desk.account.codes(put(220.0, 170.0)), ["rolling"]);
+
     desk.settle();
 
-    assert_eq!((desk.closed.len(), desk.account.state.has_exposure()), (1, false));
+    assert_eq!(desk.held(), [PUTS[1]]);
+    assert!(matches!(desk.account.admit(Action::Place(put(220.0, 170.0))), Verdict::Admitted(_)));
+}
+
+#[test]
+fn a_credit_that_the_fees_would_eat_is_no_credit() {
+    let mut desk = Desk::new(&[]);
+    desk.offer(196.0, 0, 70.0, 69.99);
+    let markets = desk.account.facts.markets.iter_mut();
+    markets.for_each(|market| market.instrument.fee_per_side = dollars(0.65));
+
+    assert_eq!(desk.due(), None);
 }
 
 #[test]

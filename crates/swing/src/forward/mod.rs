@@ -133,10 +133,11 @@ impl ForwardTests {
         })
     }
 
-    /// No more entries are made. What is open still reaches its exits, and counts.
+    /// No more entries are made, and its tickets end. What is open still reaches its exits, and
+    /// counts.
     pub fn stop(context: &mut Context, name: &str) -> Result<ForwardTest, Failure> {
         let now = context.now()?;
-        Self::change(&context.home()?, |tests| {
+        let test = Self::change(&context.home()?, |tests| {
             let running = show::listed(tests.running().map(|test| test.strategy), "none");
             let mut all = tests.tests.iter_mut().filter(|test| test.stopped_at.is_none());
             let Some(test) = all.find(|test| test.strategy.as_str() == name) else {
@@ -144,7 +145,11 @@ impl ForwardTests {
             };
             test.stopped_at = Some(now);
             Ok(test.clone())
-        })
+        })?;
+        test.end_tickets(context).map_err(|why| {
+            Failure(format!("the test is stopped, but a ticket of its may still wait: {why}"))
+        })?;
+        Ok(test)
     }
 
     fn change<T>(
@@ -164,19 +169,36 @@ impl ForwardTests {
 }
 
 impl ForwardTest {
+    /// `pick` approved them for the test, so they must not outlive it.
+    fn end_tickets(&self, context: &mut Context) -> Result<(), Failure> {
+        if !context.harness()?.account_names()?.contains(&self.account) {
+            return Ok(());
+        }
+        let mut turn = context.harness()?.turn(AccountRef::Name(&self.account))?;
+        let tickets = turn.state().tickets.iter();
+        let own = tickets.filter(|ticket| ticket.proposal.setup == Some(self.strategy));
+        for id in own.map(|ticket| ticket.id).collect::<Vec<_>>() {
+            turn.reject(id)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn has_begun(&self, now: Time) -> bool {
         let closed = Calendar::UsStocks.last_closed(now);
         now >= self.begun_at && closed.is_some_and(|session| session.day >= self.start)
     }
 
-    /// Fails unless `strategy` is the very text under test.
-    pub(crate) fn require(&self, strategy: &Strategy) -> Result<(), Failure> {
+    /// Fails unless the test has begun, and `strategy` is the very text under it.
+    pub(crate) fn require(&self, strategy: &Strategy, now: Time) -> Result<(), Failure> {
         let (name, account) = (self.strategy, &self.account);
         if strategy.name != name {
             fail!("account {account} is kept for the forward test of {name}");
         }
         if Strategies::hash(strategy) != self.hash {
             fail!("{name} was edited after its forward test began; undo that, or start a new test");
+        }
+        if !self.has_begun(now) {
+            fail!("the forward test of {name} begins after the close of {}", self.start);
         }
         Ok(())
     }

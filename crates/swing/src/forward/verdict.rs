@@ -119,6 +119,7 @@ impl ForwardTest {
         let is_own = |trade: &&Trade| {
             trade.setup == Some(self.strategy)
                 && (self.begun_at..handed_on).contains(&trade.opened_at)
+                && self.stopped_at.is_none_or(|stopped| trade.opened_at <= stopped)
         };
         let closed: Vec<_> = history.trades.iter().map(|one| &one.trade).filter(is_own).collect();
         let open = history.books.state.positions.iter().map(|position| &position.trade);

@@ -61,11 +61,13 @@ pub fn ticket(ticket: &Ticket) -> String {
 pub fn trade(trade: &Trade) -> String {
     let Trade { contract, size, opened_at, .. } = trade;
     let exit = trade.exit.map(|(at, reason)| format!("{} at {at} ({reason})", trade.exit_price()));
+    let rolled = (trade.roll_credits != Money::ZERO).then_some(trade.roll_credits);
     let r = trade.r_multiple().map(|r| format!("{r:+.2}R"));
     let (side, entry, setup) =
         (trade.side.direction(), trade.entry_price(), optional(", setup ", trade.setup));
     format!(
-        "{side} {size} {contract}: in {entry} at {opened_at}{}, net {:+}{}{setup}",
+        "{side} {size} {contract}: in {entry} at {opened_at}{}{}, net {:+}{}{setup}",
+        optional(", rolls returned ", rolled),
         optional(", out ", exit),
         trade.net(),
         optional(", ", r)

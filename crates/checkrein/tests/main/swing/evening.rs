@@ -59,6 +59,20 @@ fn the_best_candidate_becomes_one_ticket_for_the_next_open() {
 }
 
 #[test]
+fn picks_that_run_at_once_make_one_ticket_and_one_alert() {
+    let machine = two_dips();
+
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| machine.ok("pick --strategy dip"));
+        }
+    });
+
+    let alerts = std::fs::read_to_string(machine.home().join("alerts.jsonl")).unwrap();
+    assert_eq!(alerts.matches("pick_waits").count(), 1, "{alerts}");
+}
+
+#[test]
 fn a_pick_that_the_owner_turns_down_makes_way_for_the_next() {
     let machine = two_dips();
     machine.ok("pick --strategy dip");
@@ -155,6 +169,36 @@ fn a_forward_test_takes_neither_a_past_start_nor_a_second_turn_and_can_be_stoppe
     assert_eq!(machine.json("forward status")[1]["verdict"], "abandoned");
     assert!(machine.ok("forward start dip").contains("account forward-dip-2"));
     assert_eq!(machine.json("pick --strategy dip")[0]["picks"][0]["approved"], false);
+}
+
+#[test]
+fn nothing_is_picked_for_a_forward_test_before_its_start() {
+    let machine = two_dips();
+    machine.ok(&format!("forward start dip --start {}", day(4)));
+
+    let said = machine.run("pick --strategy dip --account forward-dip").stdout;
+
+    assert!(said.contains("begins after the close of 2025-02-07"), "{said}");
+    assert_eq!(data(&machine, "positions")["forward-dip"]["tickets"], json!([]));
+}
+
+#[test]
+fn a_stopped_forward_test_sends_no_ticket_and_counts_no_later_trade() {
+    let machine = home(DIP, &[("AAA", &[99.0, 99.0, 80.0, 80.0, 80.0, 80.0])]);
+    machine.ok("strategies activate dip");
+    machine.ok("forward start dip --account sim");
+    let nights = machine.json("pick");
+    assert_eq!((&nights[0]["picks"][0]["approved"], &nights[1]), (&json!(true), &Value::Null));
+
+    machine.ok("forward stop dip");
+
+    machine.ok(&format!("sim step --to {}", evening(3)));
+    assert_eq!(machine.json("trades"), json!([]));
+    assert_eq!(machine.json("pick")[0]["picks"][0]["approved"], false);
+    machine.ok("approve 2 --yes");
+    machine.ok(&format!("sim step --to {}", evening(4)));
+    assert_eq!(machine.json("trades")[0]["status"], "open");
+    assert_eq!(machine.json("forward status")[0]["open"], 0);
 }
 
 #[test]

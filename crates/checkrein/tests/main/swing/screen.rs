@@ -56,6 +56,28 @@ fn each_symbol_that_lacks_good_data_is_named_and_the_rest_are_screened() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_broken_link_is_named() {
+    let machine = machine();
+    std::os::unix::fs::symlink("moved.csv", machine.path("data/GONE.csv")).unwrap();
+
+    assert_eq!(column(&machine.json(SCREEN)["skipped"], "symbol"), json!(["GONE"]));
+}
+
+#[test]
+fn no_regime_is_told_across_a_long_gap_in_the_index() {
+    let machine = machine();
+    write_strategy(&machine, &format!("{DIP}\nmarket: {{days: 2}}"));
+    let days = ["2024-06-03", "2025-02-05", "2025-02-06"].map(|day| format!("{day},9,9,9,9,1\n"));
+    machine.write("data/SPY.csv", &format!("date,open,high,low,close,volume\n{}", days.concat()));
+
+    let said = machine.fails("regime --data data --strategy dip");
+
+    assert!(said.contains("3 closes of SPY in a row"), "{said}");
+    assert_eq!(machine.json(SCREEN)["candidates"], json!([]));
+}
+
 #[test]
 fn a_past_day_is_screened_as_if_the_files_ended_there() {
     let (whole, cut) = (machine(), machine());
