@@ -95,6 +95,7 @@ fn totals_units_and_repeated_headers_are_left_out_and_noted() {
         ("", ",A Total,10.5\n", ",B Total,-4.25\nGrand Total,,6.25\n", "line 3, line 5, line 6."),
         (",,USD m\n", "", "", "Left out line 2 as part of the header. \"pnl\" is in \"USD m\"."),
         ("(date),ticker,($)\n", "", "", "\"pnl\" is in \"($)\"."),
+        (",-,-\n", "", "", "Left out line 2 as part of the header."),
         ("Ticker,,SPY\nDate,,\n", "", "", "Left out line 2, line 3 as part of the header."),
         ("", "day,name,pnl\n", "", "Left out the header again, at line 3."),
     ] {
@@ -143,4 +144,12 @@ fn only_a_table_that_runs_backwards_is_turned_over() {
 
         assert_eq!(frame.columns()[1].values.last().unwrap().to_string(), last, "{rows}");
     }
+}
+
+#[test]
+fn a_unit_comes_from_a_heading_or_from_the_cells() {
+    let frame = read("Sales ($m),Margin,Growth (%),Price (close)\n1,2%,3,4\n").unwrap();
+
+    let units: Vec<_> = frame.units.iter().map(|(name, unit)| format!("{name} {unit}")).collect();
+    assert_eq!(units, ["Margin %", "Sales ($m) $m"]);
 }

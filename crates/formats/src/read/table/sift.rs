@@ -76,8 +76,7 @@ fn under_header(rows: &[&Row<'_>], mark: Mark) -> usize {
         let (over_values, over_text): (Vec<_>, Vec<_>) =
             filled.partition(|(column, _)| holds_values(*column));
         // With a name in it, it may be a row whose numbers are "pending".
-        let are_units = over_values.iter().all(|(_, cell)| unit(&cell.text()).is_some());
-        !over_values.is_empty() && (over_text.is_empty() || are_units)
+        over_text.is_empty() || over_values.iter().any(|(_, cell)| unit(&cell.text()).is_some())
     };
     rows.iter().take(wordy).take_while(|row| is_heading(row)).count()
 }
