@@ -2,6 +2,8 @@
 //!
 //! It has no process of its own: each call first trades the bars that closed since the last.
 
+mod splits;
+
 use std::{ops::ControlFlow, path::Path, sync::Arc};
 
 use checkrein_kernel::{
@@ -12,6 +14,7 @@ use checkrein_sim::{Book, Candle, Resting, Update};
 use checkrein_store::{Disk, Fold, Head, Lock, Log, LogError};
 use serde::{Deserialize, Serialize};
 
+use self::splits::Splitting;
 use crate::{Broker, BrokerError, Clock, Cursor, EndedOrder, Execution, Feed, Orders, Report};
 
 /// Its lock is held only for one call, so this is long.
@@ -25,22 +28,29 @@ const QUOTE_AGE: Duration = Duration::minutes(1);
 struct Folded {
     now: Time,
     book: Book,
+    /// When each lot last filled or split.
+    counted: Vec<(Contract, Time)>,
 }
 
 /// All that one call changed, so that a crash never leaves half a bar traded.
 #[derive(Debug, Serialize, Deserialize)]
 struct Record {
     at: Time,
+    /// They come before the updates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    splits: Vec<Splitting>,
     updates: Vec<Update>,
 }
 
 impl Fold for Folded {
     type Record = Record;
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn apply(&mut self, record: &Record) {
         self.now = self.now.max(record.at);
+        record.splits.iter().for_each(|split| split.apply(&mut self.book));
         record.updates.iter().for_each(|update| self.book.apply(update));
+        self.note_counts(record);
     }
 }
 
@@ -55,6 +65,8 @@ pub struct Paper {
     holdings: Vec<BrokerPosition>,
     /// The last bar close that was traded in each contract, while the log stays at this head.
     traded: (Head, Vec<(Contract, Time)>),
+    /// When the feed was last asked about splits.
+    splits_checked: Option<Time>,
 }
 
 impl Paper {
@@ -67,7 +79,17 @@ impl Paper {
     ) -> Self {
         let log = Log::new(disk, folder.join("paper-broker.jsonl"));
         let (catalog, fills, starting_balance, holdings, traded) = Default::default();
-        Self { log, clock, feed, catalog, fills, starting_balance, holdings, traded }
+        Self {
+            log,
+            clock,
+            feed,
+            catalog,
+            fills,
+            starting_balance,
+            holdings,
+            traded,
+            splits_checked: None,
+        }
     }
 
     /// Locks the book and brings it up to the present.
@@ -84,10 +106,11 @@ impl Paper {
             book.lots.iter().map(|lot| lot.contract).chain(ordered).collect();
         contracts.sort();
         contracts.dedup();
+        let splits = self.split(&mut book, &contracts, now, &mut |update| updates.push(update));
         for contract in contracts {
             self.trade(&mut book, contract, now, &mut |update| updates.push(update));
         }
-        self.record(now, updates)?;
+        self.record(Record { at: now, splits, updates })?;
         Ok((lock, now))
     }
 
@@ -167,9 +190,9 @@ impl Paper {
         traded.map_or(at_least, |&(_, time)| time.max(at_least))
     }
 
-    fn record(&mut self, at: Time, updates: Vec<Update>) -> Result<(), LogError> {
-        if !updates.is_empty() {
-            self.log.push(&Record { at, updates });
+    fn record(&mut self, record: Record) -> Result<(), LogError> {
+        if !record.updates.is_empty() || !record.splits.is_empty() {
+            self.log.push(&record);
             // Should the write fail, the head goes back and those bars are traded again.
             self.traded.0 = self.log.head();
             self.log.commit()?;
@@ -184,7 +207,7 @@ impl Paper {
             return Ok((executions, ended));
         }
         self.log.read_from(from, |line| {
-            let Record { at, updates } = line.record()?;
+            let Record { at, updates, .. } = line.record()?;
             for (id, update) in (line.head.lines << 16..).zip(updates) {
                 match update {
                     Update::Filled(fill) => executions.push(Execution { id, fill }),
@@ -280,7 +303,7 @@ impl Broker for Paper {
         {
             return Answer::Rejected(rejection.to_string());
         }
-        self.record(now, updates)
+        self.record(Record { at: now, splits: Vec::new(), updates })
             .map_or_else(|error| Answer::Unknown(error.to_string()), |()| Answer::Accepted)
     }
 }

@@ -151,6 +151,23 @@ impl Tapes {
         Ok(bars)
     }
 
+    /// Like [`load`](Self::load), but from the file that suits `timeframe` if there are several.
+    pub fn load_for(&self, symbol: Symbol, timeframe: Timeframe) -> Result<Arc<Bars>, FeedError> {
+        match self.synced_for(symbol, timeframe) {
+            Some(stored) => {
+                self.open_in(symbol, stored)?.between(Time::MIN, Time::MAX).map(Arc::new)
+            }
+            None => self.load(symbol),
+        }
+    }
+
+    /// A real home may have synced several timeframes, of which the finest reaches back least far.
+    fn synced_for(&self, symbol: Symbol, wanted: Timeframe) -> Option<Timeframe> {
+        let is_real = self.home.realm() == Realm::Real;
+        let mut fitting = [wanted, remote::base_of(wanted)].into_iter();
+        fitting.find(|&timeframe| is_real && self.path(symbol, timeframe).exists())
+    }
+
     /// The last `count` bars of `timeframe` that have closed by `now`, or as many as there are.
     pub fn history(
         &self,
@@ -181,7 +198,10 @@ impl Tapes {
         count: usize,
         now: Time,
     ) -> Result<Bars, FeedError> {
-        let source = self.source(instrument.symbol)?;
+        let source = match self.synced_for(instrument.symbol, timeframe) {
+            Some(stored) => Arc::new(self.open_in(instrument.symbol, stored)?),
+            None => self.source(instrument.symbol)?,
+        };
         let ratio = timeframe.duration().millis() / source.timeframe.duration().millis();
         // One more at each end: the last may be forming, and the first cut short by the window.
         let wanted = count.saturating_add(2).saturating_mul(ratio.max(1) as usize);
@@ -207,6 +227,10 @@ impl Tapes {
         let known = || symbols.keys().take(20).map(Symbol::as_str).collect::<Vec<_>>().join(", ");
         let &timeframe =
             symbols.get(&symbol).ok_or_else(|| FeedError::NoBars { symbol, known: known() })?;
+        self.open_in(symbol, timeframe)
+    }
+
+    fn open_in(&self, symbol: Symbol, timeframe: Timeframe) -> Result<Source, FeedError> {
         let paths = self.folders().map(|folder| folder.join(format!("{symbol}-{timeframe}.csv")));
         let written = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
         let path = paths.max_by(|a, b| written(a).cmp(&written(b))).unwrap_or_default();

@@ -2,8 +2,9 @@
 //!
 //! 1. No broker holds such an exit, so the whole premium counts as the risk.
 //! 2. A roll sells first, and then buys no more contracts at a lower price. So it only ever takes
-//!    money off the table, and rests on the authority of the entry that began the trade.
-//! 3. However often it rolls, it is one trade, and its result is the sum of its cash flows.
+//!    money off the table. No other entry is admitted in between, to take the room that it left.
+//! 3. Its purchase needs the owner: a ticket that listed the rolls, or an arm that still stands.
+//! 4. However often it rolls, it is one trade, and its result is the sum of its cash flows.
 
 use std::fmt;
 
@@ -12,7 +13,7 @@ use checkrein_market::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, ExitRules, Facts, Intent, OrderId, Request, State, Trade};
+use crate::{Authority, Change, ExitRules, Facts, Intent, OrderId, Request, State, Trade};
 
 /// How long after its sale a roll may go on trying to buy. Then the trade is over.
 pub(crate) const ROLL_LIFE: Duration = Duration::minutes(5);
@@ -25,6 +26,9 @@ pub struct RollRules {
     /// Rising gains of the underlying, in multiples of the distance to its first stop.
     pub at: Vec<Ratio>,
     pub into: OptionFilter,
+    /// Whether the owner has accepted, for real money, the text that these were read from.
+    #[serde(default)]
+    pub activated: bool,
 }
 
 /// What the shell gathered about options. It is empty for nearly every decision.
@@ -73,6 +77,9 @@ pub struct OptionTrade {
     /// From the reference to the first stop: one R.
     pub stop_distance: Option<Price>,
     pub rules: Option<RollRules>,
+    /// Whether all of it was bought on tickets that listed `rules`.
+    #[serde(default)]
+    pub approved: bool,
     /// The finished ones, oldest first.
     pub rolls: Vec<Roll>,
     pub rolling: Option<Rolling>,
@@ -161,6 +168,7 @@ impl OptionTrade {
             target,
             stop_distance: stop.map(|stop| (reference - stop).abs()),
             rules: facts.options.rolls.clone().filter(|_| stop.is_some()),
+            approved: matches!(terms.authority, Authority::Ticket(_)),
             rolls: Vec::new(),
             rolling: None,
         })
@@ -189,6 +197,13 @@ impl State {
     #[inline]
     pub fn option_trade(&self, contract: Contract) -> Option<&OptionTrade> {
         self.options.iter().find(|option| option.contract == contract)
+    }
+
+    /// A roll that has begun to sell, and so has freed room that it will need again.
+    #[inline]
+    pub(crate) fn half_done_roll(&self) -> Option<&Roll> {
+        let mut rolls = self.options.iter().filter_map(|it| Some(&it.rolling.as_ref()?.roll));
+        rolls.find(|roll| roll.sold.size > 0)
     }
 
     /// The roll that is under way into `contract`.

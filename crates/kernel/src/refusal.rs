@@ -295,6 +295,9 @@ refusals! {
     "position_unconfirmed": PositionUnconfirmed { contract: Contract }
         => "the broker does not show the position in {contract} that this would reduce",
         "Try again shortly. If it lasts, the owner settles it with `checkrein resolve`.";
+    "rolling": Rolling { contract: Contract }
+        => "{contract} is being rolled, and its purchase needs the room that its sale left",
+        "Try again once the roll is over, within five minutes.";
     "no_roll": NoRoll { contract: Contract }
         => "no roll can buy {contract} for a credit now",
         "Nothing: Checkrein rolls by itself when the strategy's terms are met.";

@@ -156,7 +156,9 @@ impl Strategies {
 impl Setups for Strategies {
     fn rolls(&self, name: StrategyName) -> Option<RollRules> {
         let library = Self { desk: self.last_desk(), ..self.clone() }.library().ok()?;
-        checkrein_setups::rolls(library.get(name.as_str())?.ok()?)
+        let strategy = library.get(name.as_str())?.ok()?;
+        let activated = self.accepted().get(&name) == Some(&Self::hash(strategy));
+        Some(RollRules { activated, ..checkrein_setups::rolls(strategy)? })
     }
 
     fn setup(

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Attributed, Decision, Entry, Lessons, Record, Reported, Rules, Ruling, requests::Requests,
+    splits::SplitNote,
 };
 
 const FINISHED_ORDERS: usize = 128;
@@ -36,6 +37,8 @@ pub struct Books {
     pub(crate) executions: Vec<(Time, u64)>,
     /// Orders that are known to be over, which a lagging list must not bring back.
     pub(crate) finished: VecDeque<OrderId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) splits: Vec<SplitNote>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -171,6 +174,11 @@ impl Books {
             Change::Approved { ticket } => self.settle_ticket(ticket, TicketFate::Approved),
             Change::TicketEnded { ticket, how } => {
                 self.settle_ticket(ticket, TicketFate::Ended(how))
+            }
+            Change::Split { contract, new, old } => {
+                let is_held = |note: &SplitNote| self.state.net_size(note.contract) != 0;
+                self.splits.retain(|note| note.contract != contract && is_held(note));
+                self.splits.push(SplitNote { contract, new, old, recorded: at });
             }
             _ => {}
         }

@@ -24,7 +24,11 @@ impl Turn<'_> {
         self.facts.broker = BrokerFacts::default();
         if let Ok(report) = report {
             self.recall_exits(&report);
-            for reported in reconcile(self.books(), &self.mandate, &report, self.facts.now) {
+            let mut news = reconcile(self.books(), &self.mandate, &report, self.facts.now);
+            if self.settle_splits_before(&news, &report) {
+                news = reconcile(self.books(), &self.mandate, &report, self.facts.now);
+            }
+            for reported in news {
                 self.push(Entry::Reported(reported));
             }
             self.recall_closes();
@@ -116,6 +120,7 @@ impl Turn<'_> {
             if self.facts.market(contract).is_none() {
                 let (instrument, now) = (self.catalog().get(contract.symbol), self.facts.now);
                 let quote = self.wiring.feed.quote(&instrument, contract, now);
+                let quote = quote.map(|quote| self.in_todays_shares(contract, quote));
                 let progress = self
                     .state()
                     .position(contract)

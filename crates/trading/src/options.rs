@@ -37,7 +37,9 @@ impl Turn<'_> {
         let chain = self.wiring.feed.chain(&terms.into(), Need::glance()).unwrap_or_default();
         let quote = chain.iter().find(|quote| quote.symbol == instrument.symbol);
         self.facts.options.delta = quote.and_then(|quote| quote.delta);
-        self.facts.options.rolls = proposal.setup.and_then(|name| self.wiring.setups.rolls(name));
+        // The desk is read apart from the gate's own reading of it, and may change in between.
+        let rolls = proposal.setup.and_then(|name| self.wiring.setups.rolls(name));
+        self.facts.options.rolls = rolls.filter(|it| it.activated || !self.mandate.is_real());
     }
 
     pub(crate) fn find_replacements(&mut self) {

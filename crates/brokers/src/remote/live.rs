@@ -103,8 +103,12 @@ impl Source<'_> {
         let key @ (_, base) = (contract, base_of(timeframe));
         let from = from.max(now - Duration::from_millis(base.duration().millis() * MOST_BARS));
         let mut all = held(&self.live.series);
-        // A split changes every earlier bar, and takes effect between days.
+        // A split changes every earlier bar, at some time between midnight and the open.
         all.retain(|_, series| calendar.trading_day(series.checked) == calendar.trading_day(now));
+        let opened = calendar.session_at(now).map(|session| session.open);
+        if all.get(&key).is_some_and(|series| Some(series.checked) < opened) {
+            all.remove(&key);
+        }
         let known = all.get(&key).filter(|series| series.from <= from);
         let start = known.map_or(Some(from), |series| series.lacks_from(base, calendar, now));
         if let Some(start) = start.filter(|&start| start < now) {

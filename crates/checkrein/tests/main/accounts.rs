@@ -1,18 +1,11 @@
 //! Accounts at outside brokers, as their owner sets them up and their agents trade them.
 
-use std::{
-    fs::{self, File},
-    io::{Read, Write},
-    os::unix::fs::PermissionsExt,
-    process::Stdio,
-    thread,
-};
+use std::{fs, io::Write, os::unix::fs::PermissionsExt, process::Stdio, thread};
 
 use checkrein_fakes::{
     Alpaca, Fault, Mcp, ProjectX, eventually,
     suite::{Venue, files_with, price},
 };
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::{Value, json};
 
 use crate::{
@@ -75,35 +68,6 @@ impl Trader {
         }
     }
 
-    /// Runs `line` at a terminal, types each answer once its question shows, and returns the screen.
-    fn at_terminal(&self, line: &str, dialogue: &[(&str, &str)]) -> String {
-        let outer = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        grantpt(&outer).and_then(|()| unlockpt(&outer)).unwrap();
-        let name = ptsname(&outer, Vec::new()).unwrap().into_string().unwrap();
-        let inner = || File::options().read(true).write(true).open(&name).unwrap();
-        let mut child = self
-            .machine
-            .command(line)
-            .stdin(inner())
-            .stdout(inner())
-            .stderr(inner())
-            .spawn()
-            .unwrap();
-        let (mut terminal, mut screen, mut chunk) = (File::from(outer), Vec::new(), [0; 4096]);
-        let mut dialogue = dialogue.iter().peekable();
-        while let Ok(length @ 1..) = terminal.read(&mut chunk) {
-            screen.extend(&chunk[..length]);
-            if let Some((_, answer)) = dialogue
-                .next_if(|(question, _)| String::from_utf8_lossy(&screen).contains(question))
-            {
-                write!(terminal, "{answer}\r").unwrap();
-            }
-        }
-        let screen = String::from_utf8(screen).unwrap();
-        assert!(child.wait().unwrap().success(), "{screen}");
-        screen
-    }
-
     fn mandate(&self) -> String {
         fs::read_to_string(self.home().join("mandate.toml")).unwrap()
     }
@@ -150,11 +114,11 @@ fn a_new_user_goes_from_a_key_to_an_approved_order() {
         ("Which account", "prac-v2-1002"),
     ];
 
-    let screen = trader.at_terminal(&line, &dialogue);
+    let screen = trader.machine.at_terminal(&line, &dialogue);
     let checked = trader.machine.ok("account check");
     let ticket = trader.enter(ProjectX::PRACTICE, json!({}));
     assert!(trader.fake.server.calls(PLACE).is_empty());
-    let approved = trader.at_terminal("approve", &[("[y/N]", "y")]);
+    let approved = trader.machine.at_terminal("approve", &[("[y/N]", "y")]);
 
     assert!(
         screen.contains("Auto OCO") && screen.contains("REAL MONEY") && !screen.contains("PLANTED"),
@@ -425,7 +389,7 @@ fn a_connector_runs_only_once_enabled_and_has_no_key_or_home_within_reach() {
     assert!(add().stderr.contains("disabled until the owner"));
     assert!(trader.machine.fails("connector enable fake").contains("your own terminal"));
     assert_eq!(trader.fake.server.sockets_opened(), 0);
-    trader.at_terminal("connector enable fake", &[("[y/N]", "y")]);
+    trader.machine.at_terminal("connector enable fake", &[("[y/N]", "y")]);
     trader.machine.write("server/server.sh", "exit 1");
 
     assert_eq!(add().stderr, "");
@@ -447,7 +411,7 @@ fn a_connector_that_exits_or_floods_is_reported() {
     for (first, why) in [("exit 3", "exited with status 3"), ("exec cat /dev/zero", "its program")]
     {
         let trader = Trader::with_connector(first);
-        trader.at_terminal("connector enable fake", &[("[y/N]", "y")]);
+        trader.machine.at_terminal("connector enable fake", &[("[y/N]", "y")]);
 
         let ran = trader.add("live --broker mcp", &keys());
 

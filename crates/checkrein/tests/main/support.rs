@@ -2,13 +2,14 @@
 
 use std::{
     fmt::Write as _,
-    fs,
-    io::{BufRead, BufReader, Write},
+    fs::{self, File},
+    io::{BufRead, BufReader, Read, Write},
     path::PathBuf,
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
 
 use checkrein_market::{Duration, Time};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -95,6 +96,29 @@ impl Machine {
     #[track_caller]
     pub(crate) fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
+    }
+
+    /// Runs `line` at a terminal, types each answer once its question shows, and returns the screen.
+    pub(crate) fn at_terminal(&self, line: &str, dialogue: &[(&str, &str)]) -> String {
+        let outer = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        grantpt(&outer).and_then(|()| unlockpt(&outer)).unwrap();
+        let name = ptsname(&outer, Vec::new()).unwrap().into_string().unwrap();
+        let inner = || File::options().read(true).write(true).open(&name).unwrap();
+        let mut child =
+            self.command(line).stdin(inner()).stdout(inner()).stderr(inner()).spawn().unwrap();
+        let (mut terminal, mut screen, mut chunk) = (File::from(outer), Vec::new(), [0; 4096]);
+        let mut dialogue = dialogue.iter().peekable();
+        while let Ok(length @ 1..) = terminal.read(&mut chunk) {
+            screen.extend(&chunk[..length]);
+            if let Some((_, answer)) = dialogue
+                .next_if(|(question, _)| String::from_utf8_lossy(&screen).contains(question))
+            {
+                write!(terminal, "{answer}\r").unwrap();
+            }
+        }
+        let screen = String::from_utf8(screen).unwrap();
+        assert!(child.wait().unwrap().success(), "{screen}");
+        screen
     }
 
     /// An MCP server after the `initialize` handshake, such as `broker --role executor`.

@@ -1,6 +1,7 @@
 //! Alpaca, and what is peculiar to it.
 
 mod options;
+mod splits;
 mod sync;
 
 use checkrein_brokers::{
@@ -262,23 +263,6 @@ fn lists_longer_than_a_page_are_read_whole() {
     assert_eq!(turn.state().owners[0].lot.size, 120);
     assert_eq!(turn.facts().broker.foreign_orders.as_ref().unwrap().len(), 400);
     assert_eq!(turn.state().orders.len(), 2);
-}
-
-#[test]
-fn a_split_is_no_loss_and_the_stop_is_rebased() {
-    for (new, old, held, stop) in [(4, 1, 16, "stop 16 48.75"), (1, 2, 2, "stop 2 390")] {
-        let mut rig = rig();
-        rig.open(4);
-        rig.clock.set("2027-01-06T13:00:00Z".parse().unwrap());
-
-        rig.venue.split("AAPL", new, old);
-        go_to(&mut rig, "2027-01-06T14:31:00Z");
-
-        rig.assert_holds(held);
-        assert_eq!(open_orders(&rig), [stop]);
-        let today = rig.turn().view().pnl_today;
-        assert_eq!((today, rig.alerts()), (Money::ZERO, vec!["split".into()]));
-    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     check_amounts(entry, refusals);
     refusals.check(check_open_symbols(entry));
     refusals.check(check_order_rate(entry));
+    refusals.check(super::option::check_no_roll(entry));
 }
 
 /// The checks that a smaller order could pass.

@@ -4,8 +4,8 @@ use checkrein_market::{Contract, Price, Side};
 
 use super::{Gate, Refusals, Verdict, entry::Entry, require, sight, terms};
 use crate::{
-    Authority, Bracket, EntryTerms, Intent, Level, NewOrder, OrderId, OrderKind, Proposal, Refusal,
-    Request, hours, risk,
+    Authority, Bracket, EntryTerms, Intent, Level, NewOrder, OptionTrade, OrderId, OrderKind,
+    Proposal, Refusal, Request, hours, risk,
 };
 
 /// The stop and the target have to lie on either side of the underlying's own, fresh price.
@@ -43,7 +43,19 @@ pub(super) fn band_room(entry: &Entry<'_>) -> Price {
     }
 }
 
+/// A ticket for the next open is judged again when it is sent.
+#[inline]
+pub(super) fn check_no_roll(entry: &Entry<'_>) -> Result<(), Refusal> {
+    let roll = entry.state.half_done_roll().filter(|_| !entry.deferred);
+    roll.map_or(Ok(()), |roll| Err(Refusal::Rolling { contract: roll.from }))
+}
+
 impl Gate<'_> {
+    /// What lets `option` roll now. An arm covers its rolls only for as long as it lasts.
+    pub(crate) fn roll_authority(self, option: &OptionTrade) -> Option<Authority> {
+        if option.approved { Some(Authority::Roll) } else { self.standing_authority() }
+    }
+
     /// The underlying's price, for an option entry whose cost its limit caps. A premium swings many
     /// times as far as its underlying in percent, so such a ticket's tolerance is a share of this.
     pub(super) fn underlying_of_capped(self, proposal: &Proposal) -> Option<Price> {
@@ -55,7 +67,7 @@ impl Gate<'_> {
         Some(self.facts.market(underlying.into())?.quote?.mid())
     }
 
-    /// The order that buys `size` of `contract` for less than `sold_at` each, if one may go now.
+    /// The order that buys `size` of `contract` for less than `sold_at` each after fees, if one may go now.
     ///
     /// It meets every check of what we can see, what may be traded and when. It meets none of
     /// amounts or signals, because it leaves less at risk than the trade had.
@@ -72,7 +84,9 @@ impl Gate<'_> {
         let mut refusals = Refusals::default();
         let is_free = self.state.position(contract).is_none()
             && self.state.orders.iter().all(|order| order.contract != contract);
-        refusals.check(require(is_free && ask < sold_at, || Refusal::NoRoll { contract }));
+        let credit = market.instrument.point_value.value(sold_at - ask, 1);
+        let is_credit = credit > market.instrument.fee_per_side * 2;
+        refusals.check(require(is_free && is_credit, || Refusal::NoRoll { contract }));
         for mandate in self.mandate.in_force() {
             let entry = Gate { mandate, ..self }.entry(&proposal, market, None, false);
             sight::check(&entry, &mut refusals);
@@ -87,8 +101,10 @@ impl Gate<'_> {
     /// The terms come from the roll in our own state, so no one can ask for others.
     pub(crate) fn roll(self, contract: Contract) -> Verdict {
         let roll = self.state.roll_into(contract).zip(self.facts.market(contract));
-        let sold = roll.and_then(|((_, rolling), market)| Some((rolling, rolling.parked?, market)));
-        let Some((rolling, trade, market)) = sold else {
+        let sold = roll.and_then(|((option, rolling), market)| {
+            Some((rolling, rolling.parked?, market, self.roll_authority(option)?))
+        });
+        let Some((rolling, trade, market, authority)) = sold else {
             return Refusal::NoRoll { contract }.into();
         };
         let (size, instrument) = (rolling.roll.sold.size, &market.instrument);
@@ -112,6 +128,6 @@ impl Gate<'_> {
         let id = OrderId::entry_of(self.state.next_block);
         let order = NewOrder { id, contract, side, size, kind, bracket, time_in_force, reference };
         let intent = Intent { request: Request::Place(order), terms: Some(terms), closing: None };
-        self.pass(intent, self.last_moment(market, Authority::Roll))
+        self.pass(intent, self.last_moment(market, authority))
     }
 }

@@ -75,6 +75,14 @@ pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
     None
 }
 
+impl Lot {
+    /// Each `old` units become `new`. The cost stays, so that is neither a gain nor a loss.
+    pub fn split(&mut self, new: i64, old: i64) {
+        self.size = self.size.saturating_mul(new).checked_div(old).unwrap_or(self.size);
+        self.mark = self.mark.share(old, new);
+    }
+}
+
 impl State {
     fn running_attempt(&mut self) -> Option<&mut Attempt> {
         self.attempt.as_mut().filter(|attempt| attempt.is_running())
@@ -102,13 +110,10 @@ impl State {
         }
     }
 
-    /// The cost stays, so the split is neither a gain nor a loss.
     fn split(&mut self, contract: Contract, new: i64, old: i64) {
         let rebase = |price: Price| price.share(old, new);
         let resize = |size: i64| size.saturating_mul(new).checked_div(old).unwrap_or(size);
-        for lot in self.lots_mut(contract) {
-            (lot.size, lot.mark) = (resize(lot.size), rebase(lot.mark));
-        }
+        self.lots_mut(contract).for_each(|lot| lot.split(new, old));
         for position in self.positions.iter_mut().filter(|held| held.lot.contract == contract) {
             position.stop = position.stop.map(rebase);
             position.stop_distance = position.stop_distance.map(rebase);

@@ -69,7 +69,8 @@ impl<'a> Gate<'a> {
             && position.closing.is_none()
             && self.orders_in(option.contract).next().is_none();
         let stays = self.must_close(position, self.facts.market(option.contract)?).is_none();
-        (is_quiet && stays && !self.facts.halted).then_some(price)
+        (is_quiet && stays && !self.facts.halted && self.roll_authority(option).is_some())
+            .then_some(price)
     }
 
     #[cold]
@@ -105,13 +106,17 @@ impl<'a> Gate<'a> {
         }
         match rolling.parked.and_then(|trade| trade.exit) {
             Some((sold_at, _)) => {
-                self.facts.now - sold_at >= ROLL_LIFE
-                    || self.facts.halted
-                    || self.state.day.tripped.is_some()
-                    || self.exit_of(option).is_some()
+                self.facts.now - sold_at >= ROLL_LIFE || !self.may_buy_back(option)
             }
             None => option.contract == to || self.state.position(from).is_none(),
         }
+    }
+
+    fn may_buy_back(self, option: &OptionTrade) -> bool {
+        !self.facts.halted
+            && self.state.day.tripped.is_none()
+            && self.roll_authority(option).is_some()
+            && self.exit_of(option).is_none()
     }
 
     fn roll_purchase(self, contract: Contract) -> Option<&'a Order> {
@@ -126,7 +131,10 @@ impl<'a> Gate<'a> {
         let is_stale = |terms: &crate::EntryTerms| {
             terms.authority == Authority::Roll
                 && (self.facts.now - terms.sent_at >= ROLL_PATIENCE
-                    || self.state.roll_into(entry.contract).is_none())
+                    || self
+                        .state
+                        .roll_into(entry.contract)
+                        .is_none_or(|(it, _)| !self.may_buy_back(it)))
         };
         entry.terms.as_ref().is_some_and(is_stale) || self.underlying_exit(entry.contract).is_some()
     }

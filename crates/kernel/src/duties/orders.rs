@@ -3,7 +3,7 @@
 use crate::{Authority, BrokerKind, Mandate, Market, Order, TimeInForce, admit::Gate, hours};
 
 impl Gate<'_> {
-    /// Whether the hour and the feed would let an entry through, so that a ticket is not wasted.
+    /// Whether the hour, the feed and any roll would let an entry through, so that a ticket is not wasted.
     pub(super) fn takes_entries(self, market: &Market) -> bool {
         let Self { facts, mandate, .. } = self;
         let has_opened = market
@@ -15,7 +15,8 @@ impl Gate<'_> {
                 .and(hours::check_windows(mandate, facts.now));
             checks.and(hours::check_blackouts(facts, mandate)).is_ok()
         };
-        market.is_open(facts.now) && has_opened && facts.watched && mandate.in_force().all(allows)
+        let is_ready = facts.watched && self.state.half_done_roll().is_none();
+        market.is_open(facts.now) && has_opened && is_ready && mandate.in_force().all(allows)
     }
 
     #[inline]

@@ -212,6 +212,7 @@ const CASES: &[Case] = &[
 
     ("no_position", &[], |_| close()),
     ("position_unconfirmed", &[], |a| { a.enter(one()); a.facts.broker.positions = Some(Vec::new()); close() }),
+    ("rolling", &[], |a| after(a, crate::options::half_roll)),
     ("no_roll", &[], |_| Action::Roll { contract: contract(MNQ) }),
     ("no_underlying", &[], |_| Action::Place(Proposal { bracket: Bracket { stop: Some(Level::Underlying(price(190.0))), target: None }, ..bare("AAPL", Side::Buy, 1) })),
     ("exit_too_large", &[], |a| holding(a, Action::Place(bare(MNQ, Side::Sell, 3)))),

@@ -67,7 +67,8 @@ impl Call for Backtest {
         let attempts = attempts.transpose()?;
         let (now, tapes) = (context.now()?, context.tapes()?);
         let input = |&symbol: &Symbol| {
-            let (instrument, all) = (file.catalog.get(symbol), tapes.load(symbol)?);
+            let (instrument, all) =
+                (file.catalog.get(symbol), tapes.load_for(symbol, strategy.timeframe)?);
             let bars = all.slice(0..all.closed_by(now, instrument.calendar));
             let (source, traded) = ("the home's bars".into(), self.symbols.contains(&symbol));
             Ok(Input { instrument, bars, source, notes: Vec::new(), traded })

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     orders::{codes, executor},
-    support::Machine,
+    support::{Machine, order},
 };
 
 const STRATEGY: &str = "---
@@ -51,6 +51,44 @@ impl Trader {
         machine.write("strategies/always_short/STRATEGY.md", STRATEGY);
         Self { machine, fake }
     }
+}
+
+/// Places `order`, again for as long as the watcher is only starting.
+fn ask_once_watched(machine: &Machine, order: &Value) -> Value {
+    let (mut broker, mut result) = (executor(machine), Value::Null);
+    eventually("a watcher started", || {
+        result = broker.json("place_order", order.clone());
+        !codes(&result).contains(&"no_watcher")
+    });
+    result
+}
+
+#[test]
+fn a_new_user_follows_the_manual_from_a_key_to_an_approved_order() {
+    let fake = Alpaca::new(Arc::new(SystemClock));
+    let Trader { machine, fake } = &Trader { machine: Machine::new(), fake };
+    ["MSFT", "QQQ", "SPY"].into_iter().for_each(|stock| fake.set_price(stock, price(400)));
+    let add = "account add alpaca --broker alpaca --preset swing --instruments AAPL,MSFT --url";
+    let keys = [("key id", Alpaca::KEY_ID), ("secret", Alpaca::SECRET)];
+
+    machine.ok("init --preset swing");
+    let added = machine.at_terminal(&format!("{add} {}", fake.server.url()), &keys);
+    let (checked, synced) = (machine.ok("account check alpaca"), machine.ok("bars sync"));
+    machine.ok("attach desk --home main");
+    let stop = json!({"price": 194});
+    let entry = json!({"accountId": 2, "contractId": "AAPL", "size": 5, "stopLossBracket": stop});
+    let ticket = ask_once_watched(machine, &order(entry));
+    assert!(fake.server.calls("POST /v2/orders").is_empty());
+    let approved = machine.at_terminal("approve", &[("[y/N]", "y")]);
+
+    assert!(added.contains("REAL MONEY") && !added.contains("PLANTED"), "{added}");
+    assert!(checked.contains("ok    AAPL: bid 200") && !checked.contains("FAIL"), "{checked}");
+    assert!(synced.contains("1d bars for 4 symbols"), "{synced}");
+    assert_eq!(ticket["status"], "needs_approval", "{ticket}");
+    assert!(approved.contains("194.00, 6.00 from the entry"), "{approved}");
+    // Outside a session it waits for the next.
+    let shares = if approved.contains("sent at the next open") { 0 } else { 5 };
+    assert_eq!((fake.held(), fake.stopped("AAPL")), (shares.into(), shares));
 }
 
 #[test]
@@ -130,14 +168,14 @@ fn an_option_plan_is_a_ticket_as_it_stands() {
     assert_eq!(order["size"], json!(((1500.0 / each) as u64).min(5)), "{plan}");
 
     machine.ok("strategies activate always_short");
-    let (mut broker, mut result) = (executor(machine), Value::Null);
-    eventually("a watcher started", || {
-        result = broker.json("place_order", order.clone());
-        !codes(&result).contains(&"no_watcher")
-    });
+    let result = ask_once_watched(machine, order);
     let status = machine.ok("status");
     assert!(status.contains("stop 210.00 on the underlying"), "{result}\n{status}");
     assert_eq!(fake.server.calls("POST /v2/orders").len(), 0);
+    let screen = machine.at_terminal("approve", &[("[y/N]", "y")]);
+    for line in ["210.00 on the underlying, only while", "Rolls    at gains of 0.5R, 1R"] {
+        assert!(screen.contains(line), "{screen}");
+    }
 
     machine.write("strategies/always_short/STRATEGY.md", &STRATEGY.replace("1500", "20"));
     let refusal = harness.call("order_plan", asked).unwrap_err();

@@ -24,7 +24,10 @@ fn filter() -> OptionFilter {
 
 /// One strategy, which rolls at each half R and gives up after twenty days.
 #[derive(Debug)]
-struct Rolling;
+struct Rolling {
+    /// Whether its rolls come from the text that the owner accepted, as the rest of it does.
+    activated: bool,
+}
 
 impl Setups for Rolling {
     fn setup(
@@ -64,6 +67,7 @@ impl Setups for Rolling {
         Some(RollRules {
             at: [5, 10, 15].map(|tenths| Ratio::new(tenths, 1)).into(),
             into: filter(),
+            activated: self.activated,
         })
     }
 }
@@ -74,8 +78,12 @@ fn rig() -> Rig<Alpaca> {
         &mut rig,
         &[("instruments =", "options_on = ['AAPL']\ninstruments ="), ("= 500\n", "= 4000\n")],
     );
-    rig.agent = Harness::new(Wiring { setups: Arc::new(Rolling), ..rig.agent.wiring().clone() });
+    use_strategy(&mut rig, Rolling { activated: true });
     rig
+}
+
+fn use_strategy(rig: &mut Rig<Alpaca>, strategy: Rolling) {
+    rig.agent = Harness::new(Wiring { setups: Arc::new(strategy), ..rig.agent.wiring().clone() });
 }
 
 fn chain(rig: &Rig<Alpaca>, right: Right) -> Vec<OptionQuote> {
@@ -156,6 +164,17 @@ fn one_approval_carries_a_trade_through_its_rolls_and_its_result_is_the_brokers_
     let trades = rig.turn().books().lessons.tallies[0].trades;
     assert_eq!((trades, rig.placements()), (1, 6));
     assert_eq!(rig.alerts(), [""; 0]);
+}
+
+#[test]
+fn rolls_that_were_swapped_into_an_activated_strategy_are_left_out() {
+    let mut rig = rig();
+    use_strategy(&mut rig, Rolling { activated: false });
+    rig.accepted(puts(&rig));
+
+    move_to(&mut rig, 189);
+
+    assert_eq!((rig.placements(), rig.state().options.remove(0).rules), (1, None));
 }
 
 #[test]

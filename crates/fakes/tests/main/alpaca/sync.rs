@@ -153,3 +153,16 @@ fn a_futures_file_follows_the_front_month_without_rewriting_the_past() {
     assert_eq!(added(&rig, &["MNQ"]), [Ok(2)]);
     assert_eq!(stored(&rig, "MNQ").slice(0..before.len()), before);
 }
+
+#[test]
+fn syncing_shorter_bars_leaves_the_daily_history_as_long_as_it_was() {
+    let rig = Rig::<Alpaca>::new();
+    added(&rig, &["AAPL"]);
+    sync(&rig, &["AAPL"], "30m", Some("2026-12-28"));
+
+    let tapes = Tapes::with_clock(rig.home.clone(), rig.clock.clone());
+    let days = tapes.history(&rig.instrument(), "1d".parse().unwrap(), 200, rig.clock.now());
+
+    assert_eq!(days.unwrap().len(), 200);
+    assert_eq!(tapes.load_for(rig.contract().symbol, "1d".parse().unwrap()).unwrap().len(), 1001);
+}

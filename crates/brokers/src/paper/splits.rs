@@ -1,0 +1,98 @@
+//! Follows the splits of a live feed, whose bars would otherwise run through every stop.
+
+use checkrein_kernel::{Ending, Listing};
+use checkrein_market::{Calendar, Contract, Duration, Kind, Time};
+use checkrein_sim::{Book, Resting, Update};
+use serde::{Deserialize, Serialize};
+
+use super::{Folded, Paper, Record};
+use crate::Split;
+
+/// From midnight to the first trade in the new shares, by when the feed has adjusted its bars.
+const FIRST_TRADE: Duration = Duration::hours(4);
+/// A feed that fails names no split, so it is asked again.
+const CHECK_EVERY: Duration = Duration::minutes(5);
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Splitting {
+    contract: Contract,
+    new: u32,
+    old: u32,
+}
+
+impl Splitting {
+    pub(super) fn apply(&self, book: &mut Book) {
+        let lots = book.lots.iter_mut().filter(|lot| lot.contract == self.contract);
+        lots.for_each(|lot| lot.split(self.new.into(), self.old.into()));
+        book.lots.retain(|lot| lot.size != 0);
+    }
+
+    /// A working exit is adjusted. An entry was approved at its old terms, and goes with its legs.
+    fn adjust(&self, order: Resting) -> Update {
+        let Listing { id, kind, size, held, .. } = order.listing;
+        let size = size.saturating_mul(self.new).checked_div(self.old).unwrap_or(size);
+        if id.is_entry() || held || size == 0 {
+            return Update::Ended { order: id, how: Ending::Cancelled };
+        }
+        let price = kind.price().map(|price| price.share(self.old.into(), self.new.into()));
+        let kind = price.map_or(kind, |price| kind.at(price));
+        Update::Rested(Resting { listing: Listing { kind, size, ..order.listing }, ..order })
+    }
+}
+
+impl Folded {
+    pub(super) fn note_counts(&mut self, record: &Record) {
+        let fills = record.updates.iter().filter_map(|update| match update {
+            Update::Filled(fill) => Some((fill.contract, fill.at)),
+            _ => None,
+        });
+        for (contract, at) in fills.chain(record.splits.iter().map(|it| (it.contract, record.at))) {
+            self.counted.retain(|&(other, _)| other != contract && self.book.held(other) != 0);
+            self.counted.push((contract, at));
+        }
+    }
+
+    /// As of when the shares of `contract` are counted, in its lot or else in its orders.
+    fn counted_at(&self, contract: Contract) -> Option<Time> {
+        let is_held = self.book.held(contract) != 0;
+        let lot = self.counted.iter().find(|&&(other, _)| other == contract && is_held);
+        let orders = self.book.orders.iter().filter(|order| order.listing.contract == contract);
+        lot.map(|&(_, at)| at).or(orders.map(|order| order.since).min())
+    }
+}
+
+impl Paper {
+    /// Carries out on `book` the splits of `contracts` that it has yet to see, and returns them.
+    pub(super) fn split(
+        &mut self,
+        book: &mut Book,
+        contracts: &[Contract],
+        now: Time,
+        emit: &mut impl FnMut(Update),
+    ) -> Vec<Splitting> {
+        let period = |time: Time| time.millis().div_euclid(CHECK_EVERY.millis());
+        if self.splits_checked.replace(now).map(period) == Some(period(now)) {
+            return Vec::new();
+        }
+        let splits: Vec<_> = contracts.iter().filter_map(|&it| self.due_split(it, now)).collect();
+        for split in &splits {
+            split.apply(book);
+            let orders = book.orders.iter().filter(|it| it.listing.contract == split.contract);
+            for update in orders.map(|&order| split.adjust(order)).collect::<Vec<_>>() {
+                book.update(update, emit);
+            }
+        }
+        splits
+    }
+
+    fn due_split(&self, contract: Contract, now: Time) -> Option<Splitting> {
+        let (calendar, instrument) = (Calendar::UsStocks, self.catalog.get(contract.symbol));
+        let begins = |day| calendar.whole_day(day).open + FIRST_TRADE;
+        let counted = self.log.state().counted_at(contract)?;
+        if instrument.kind != Kind::Stock || counted >= begins(calendar.trading_day(now)) {
+            return None;
+        }
+        let Split { new, old, day } = self.feed.latest_split(&instrument)?;
+        (counted < begins(day) && begins(day) <= now).then_some(Splitting { contract, new, old })
+    }
+}

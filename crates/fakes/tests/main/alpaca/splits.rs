@@ -1,0 +1,81 @@
+//! A stock that splits while it is held, at Alpaca and on paper with its prices.
+
+use checkrein_fakes::{
+    Alpaca, Fault,
+    suite::{Rig, price},
+};
+use checkrein_market::Money;
+use serde_json::json;
+
+use super::{amend, go_to, open_orders, rig};
+
+#[test]
+fn a_split_is_no_loss_and_the_stop_is_rebased() {
+    for (new, old, held, stop) in [(4, 1, 16, "stop 16 48.75"), (1, 2, 2, "stop 2 390")] {
+        let mut rig = rig();
+        rig.open(4);
+        rig.clock.set("2027-01-06T13:00:00Z".parse().unwrap());
+
+        rig.venue.split("AAPL", new, old);
+        go_to(&mut rig, "2027-01-06T14:31:00Z");
+
+        rig.assert_holds(held);
+        assert_eq!(open_orders(&rig), [stop]);
+        let today = rig.turn().view().pnl_today;
+        assert_eq!((today, rig.alerts()), (Money::ZERO, vec!["split".into()]));
+    }
+}
+
+/// Four shares bought at 200 with their stop at 195, and a split the night after.
+fn split_overnight(broker: &str, new: u32, old: u32) -> Rig<Alpaca> {
+    let mut rig = rig();
+    amend(&mut rig, &[("broker = 'alpaca'", &format!("broker = '{broker}'"))]);
+    rig.accepted(rig.buy(4));
+    rig.settle();
+    go_to(&mut rig, "2027-01-05T21:30:00Z");
+    rig.clock.set("2027-01-06T07:00:00Z".parse().unwrap());
+    rig.venue.split("AAPL", new, old);
+    rig
+}
+
+#[test]
+fn the_last_price_of_the_old_shares_is_not_taken_for_one_of_the_new() {
+    for (broker, new, old) in [("alpaca", 4, 1), ("alpaca", 1, 4), ("paper", 4, 1), ("paper", 1, 4)]
+    {
+        let mut rig = split_overnight(broker, new, old);
+        let last = json!({"AAPL": {"latestTrade": {"p": 200, "t": "2027-01-05T20:59:59Z"}}});
+        rig.fail("GET /v2/stocks/snapshots", Fault::Body(last), usize::MAX);
+
+        go_to(&mut rig, "2027-01-06T09:30:00Z");
+        let at_night = rig.turn().view().pnl_today;
+        rig.venue.server.heal();
+        go_to(&mut rig, "2027-01-06T14:31:00Z");
+        rig.restart();
+        rig.settle();
+
+        let today = rig.turn().view().pnl_today;
+        let state = rig.state();
+        assert_eq!((at_night, today), (Money::ZERO, Money::ZERO), "{broker} {new}:{old}");
+        let held = 4 * new / old;
+        assert_eq!(state.net_size(rig.contract()), i64::from(held));
+        assert_eq!(state.orders.iter().map(|order| order.size).collect::<Vec<_>>(), [held]);
+        assert_eq!(rig.alerts(), ["split"]);
+    }
+}
+
+#[test]
+fn a_stop_that_was_hit_after_a_split_while_nobody_watched_loses_only_what_it_lost() {
+    for broker in ["alpaca", "paper"] {
+        let mut rig = split_overnight(broker, 4, 1);
+        rig.clock.set("2027-01-06T15:00:00Z".parse().unwrap());
+        rig.venue.set_price("AAPL", price(48));
+
+        rig.restart();
+        go_to(&mut rig, "2027-01-06T16:00:00Z");
+
+        let state = rig.state();
+        let is_the_stops = (Money::new(-33, 0)..=Money::new(-20, 0)).contains(&state.realised);
+        assert!(is_the_stops && !state.has_exposure(), "{broker}: {state:?}");
+        assert_eq!(rig.alerts(), ["split"]);
+    }
+}
