@@ -310,3 +310,41 @@ fn real_weeks_come_to_the_same_blind_or_not_with_an_interval_by_day() {
         (&json!([0.0, 0.0]), &json!(0))
     );
 }
+
+/// With real weeks behind the clock, the higher timeframes, levels and profiles have values too.
+#[test]
+#[ignore = "needs CHECKREIN_TEST_DATA"]
+fn later_real_bars_change_no_indicator_level_trend_or_daily_bar_that_the_agent_is_shown() {
+    const CLOCK: &str = "2025-01-13T15:30";
+    let real = std::fs::read_to_string(test_data("bars/NQ-1m-2025.csv")).unwrap();
+    let shown = |is_changed: bool| {
+        let row = |row: &str| match row.split_once(',').unwrap().0 {
+            time if is_changed && time.starts_with("2025") && time >= CLOCK => {
+                format!("{time},30000,30100,10000,30000,99999\n")
+            }
+            _ => format!("{row}\n"),
+        };
+        let machine = Machine::new();
+        machine.write("bars.csv", &real.lines().take(12_000).map(row).collect::<String>());
+        let model = Model::start(|request| match request["messages"][2] {
+            Value::Null => calling(&[
+                ("get_bars", json!({"contractId": "MNQ", "unit": "day", "unitNumber": 1})),
+                ("get_bars", json!({"contractId": "MNQ", "unit": "hour", "unitNumber": 4})),
+            ]),
+            _ => saying("Seen."),
+        });
+        let period = "--start 2025-01-13T15:15:00Z --end 2025-01-13T19:00:00Z --max-cycles 7";
+        machine.ok(&format!(
+            "replay --bars MNQ=bars.csv --dir a --trigger bar {period} --agent {}",
+            model.url
+        ));
+        model.requests()
+    };
+
+    let requests = shown(false);
+
+    assert_eq!(requests, shown(true));
+    let last = requests.last().unwrap();
+    assert!(briefing(last).contains(CLOCK) && briefing(last).contains("Trend: 4h down"), "{last}");
+    assert!(last.to_string().contains("2025-01-10,21302.75"), "{last}");
+}
