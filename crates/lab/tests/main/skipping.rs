@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use checkrein_kernel::{ExitReason, Preset, Profile};
 use checkrein_lab::{Attempts, Question};
-use checkrein_market::{Bar, Bars, Calendar, Money, Timeframe};
+use checkrein_market::{Bar, Bars, Calendar, Catalog, Money, Timeframe};
 use checkrein_signals::Strategy;
 
 use crate::support::{Case, FREE, LIBRARY, cross, generated, preset};
@@ -80,8 +80,10 @@ fn when_the_daily_limit_is_reached_between_the_entry_and_the_stop() {
 }
 
 #[test]
-fn for_the_bundled_strategies_together() {
-    let (bars, all) = (generated("MNQ", 10), LIBRARY.valid().collect::<Vec<_>>());
+fn for_the_bundled_futures_strategies_together() {
+    let (bars, mnq) = (generated("MNQ", 10), Catalog::default().get("MNQ".parse().unwrap()));
+    let all: Vec<_> = LIBRARY.valid().filter(|strategy| strategy.covers(&mnq)).collect();
+    assert_eq!(all.len(), 16);
     for which in [Preset::Learn, Preset::Topstep] {
         let case = Case::new(&preset(which, &["MNQ"]), &all, &[("MNQ", &bars)]);
 
