@@ -170,11 +170,11 @@ impl World {
         self.ok("tick");
     }
 
-    /// Lets the watcher see this time, and finish what falls due.
-    fn watch_at(&self, time: Time) {
+    /// Lets the watcher take `turns` at this time.
+    fn watch_at(&self, time: Time, turns: usize) {
         self.set_time(time);
         let mut seen = time;
-        for _ in 0..3 {
+        for _ in 0..turns {
             eventually("the watcher took a turn", || {
                 let beat = fs::read_to_string(self.home.join("watcher.beat")).unwrap();
                 let beat = beat.parse().ok().filter(|&beat| beat > seen);
@@ -192,13 +192,16 @@ impl World {
     fn live_through(&self, Session { open, close, .. }: Session, is_busy: bool) -> usize {
         let after = |time: Time, minutes| time + Duration::minutes(minutes);
         if is_busy {
-            self.watch_at(after(open, 1));
+            self.watch_at(after(open, 1), 3);
         }
         self.tick_at(after(open, 5));
         if is_busy {
-            self.watch_at(after(open, 200));
+            self.watch_at(after(open, 200), 3);
         }
-        [20, 35, 45].into_iter().for_each(|minutes| self.tick_at(after(close, minutes)));
+        self.tick_at(after(close, 20));
+        // A jump of the clock ages the watcher's heartbeat, and a pick needs a fresh one.
+        self.watch_at(after(close, 35), 1);
+        [35, 45].into_iter().for_each(|minutes| self.tick_at(after(close, minutes)));
         let tickets = self.state("positions")["live"]["tickets"].take();
         let tickets = tickets.as_array().unwrap();
         for ticket in tickets {
@@ -245,7 +248,12 @@ fn a_quarter_driven_by_tick_leaves_the_tracker_equal_to_the_brokers_cash() {
     assert_eq!(world.fake.positions(), [], "{story}");
     assert_eq!(money(&trackers["live"]["pnl"]), world.fake.cash() - Alpaca::STARTING_CASH);
     assert_eq!(trades.len(), approved, "{story}");
-    let of = |setup: &str| trades.iter().find(|trade| trade["setup"] == setup).unwrap();
+    let picks = fs::read_to_string(world.home.join("jobs/pick/output.log")).unwrap();
+    assert!(!picks.contains("no_watcher"), "{picks}");
+    let of = |setup: &str| {
+        let trade = trades.iter().find(|trade| trade["setup"] == setup);
+        trade.unwrap_or_else(|| panic!("no trade of {setup}: {story}\n{picks}"))
+    };
     let (calls, puts) = (of("pullback_calls"), of("breakdown_puts"));
     assert_eq!([&calls["exit_reason"], &puts["exit_reason"]], ["max_bars", "target"], "{story}");
     assert!(puts["option"]["rolls"].as_array().unwrap().len() >= 2, "{story}");
