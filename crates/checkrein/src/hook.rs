@@ -7,7 +7,6 @@ use std::{env, io};
 use checkrein_hooks::{Hook, Host};
 use checkrein_store::Home;
 use checkrein_tools::Failure;
-use clap::Parser;
 
 use crate::place::Place;
 
@@ -17,23 +16,6 @@ pub(crate) const NAME: &str = "hook";
 pub(crate) struct Args {
     /// claude, codex or opencode
     host: Host,
-}
-
-/// The command as `attach` writes it, read without building every other command's parser.
-#[derive(Parser)]
-#[command(name = NAME)]
-struct Alone {
-    #[command(flatten)]
-    args: Args,
-    #[command(flatten)]
-    place: Place,
-}
-
-/// `None` for any other command line, and for a mistaken one, which the full parser explains.
-pub(crate) fn shortcut() -> Option<Result<(), Failure>> {
-    env::args_os().nth(1).filter(|first| first == NAME)?;
-    let Alone { args, place } = Alone::try_parse_from(env::args_os().skip(1)).ok()?;
-    Some(run(&args, &place))
 }
 
 pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {

@@ -15,7 +15,7 @@ mod tool_commands;
 use std::process::ExitCode;
 
 use checkrein_tools::Failure;
-use clap::FromArgMatches;
+use clap::{Args, FromArgMatches};
 
 use crate::{
     cli::{Cli, Command},
@@ -30,13 +30,25 @@ fn main() -> ExitCode {
     }
     memory::use_huge_pages(false);
     checkrein_store::Home::set_courier(ops::alerts::courier);
-    let done = hook::shortcut()
-        .or_else(ops::tick::shortcut)
+    let done = shortcut(hook::NAME, hook::run)
+        .or_else(|| shortcut(ops::tick::NAME, ops::tick::run))
         .map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
     done.unwrap_or_else(|failure| {
         warn!("error: {failure}");
         ExitCode::FAILURE
     })
+}
+
+/// Runs a command that must start quickly, without building every other command's parser.
+/// `None` for any other command line, and for a mistaken one, which the full parser explains.
+fn shortcut<A: Args>(
+    name: &'static str,
+    run: fn(&A, &Place) -> Result<(), Failure>,
+) -> Option<Result<(), Failure>> {
+    std::env::args_os().nth(1).filter(|first| first == name)?;
+    let parser = Place::augment_args(A::augment_args(clap::Command::new(name)));
+    let matches = parser.try_get_matches_from(std::env::args_os().skip(1)).ok()?;
+    Some(run(&A::from_arg_matches(&matches).ok()?, &Place::from_arg_matches(&matches).ok()?))
 }
 
 fn run() -> Result<ExitCode, Failure> {

@@ -1,9 +1,7 @@
-//! The tool table over MCP, for both the handshake generation and the stateless one.
-//!
-//! A call runs to its end on the one thread, with nothing to await. So calls never overlap, and a
-//! host's `notifications/cancelled` cannot stop an order halfway.
+//! `checkrein mcp`: one server's part of the tool table.
 
 pub(crate) mod relay;
+mod transport;
 
 use std::{
     process::ExitCode,
@@ -11,18 +9,15 @@ use std::{
 };
 
 use checkrein_store::Digest;
-use checkrein_tools::{Context, Failure, Role, Server, Tool};
+use checkrein_tools::{Context, Failure, Output, Role, Server, Tool, show};
 use checkrein_trading::Agent;
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
-    model::{
-        self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        ToolAnnotations,
-    },
-    service::{RequestContext, ServerInitializeError},
+    ErrorData,
+    model::{self, ToolAnnotations},
 };
+use serde_json::{Map, Value};
 
+use self::transport::{Offer, serve};
 use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
@@ -64,77 +59,40 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<ExitCode, Failure> {
         let options = context.options().clone();
         std::thread::spawn(|| Context::new(options).review_desk());
     }
-    serve(Handler { server, role, context: Mutex::new(context) }).map(|()| ExitCode::SUCCESS)
+    serve(Box::new(Table { server, role, context: Mutex::new(context) }))
+        .map(|()| ExitCode::SUCCESS)
 }
 
-fn serve(handler: impl ServerHandler) -> Result<(), Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(async {
-        match handler.serve(rmcp::transport::io::stdio_pipes()).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(Failure::from),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(error.into()),
-        }
-    });
-    // A thread may still be blocked on standard input.
-    runtime.shutdown_background();
-    served
-}
-
-struct Handler {
+struct Table {
     server: Server,
     role: Option<Role>,
     context: Mutex<Context>,
 }
 
-impl ServerHandler for Handler {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(
-                format!("checkrein-{}", self.server.name()),
-                env!("CARGO_PKG_VERSION"),
-            ))
-            .with_instructions(self.server.instructions())
+impl Offer for Table {
+    fn name(&self) -> String {
+        format!("checkrein-{}", self.server.name())
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    fn instructions(&self) -> Option<&'static str> {
+        Some(self.server.instructions())
+    }
+
+    fn tools(&self) -> Result<Vec<model::Tool>, ErrorData> {
         let describe = |tool: &Tool| {
             model::Tool::new(tool.name, tool.about, tool.served_schema())
                 .with_annotations(ToolAnnotations::new().read_only(tool.read_only))
         };
-        let tools =
-            ListToolsResult::with_all_items(self.server.tools(self.role).map(describe).collect());
-        Ok(tools.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
+        Ok(self.server.tools(self.role).map(describe).collect())
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = Tool::named(&request.name).filter(|tool| tool.server == self.server)
-        else {
-            let known = checkrein_tools::show::listed(
-                self.server.tools(self.role).map(|tool| tool.name),
-                "none",
-            );
-            return Err(ErrorData::invalid_params(
-                format!("this server has no such tool; it has {known}"),
-                None,
-            ));
+    fn call(&self, name: &str, arguments: Map<String, Value>) -> Result<Output, ErrorData> {
+        let Some(tool) = Tool::named(name).filter(|tool| tool.server == self.server) else {
+            let known = show::listed(self.server.tools(self.role).map(|tool| tool.name), "none");
+            let why = format!("this server has no such tool; it has {known}");
+            return Err(ErrorData::invalid_params(why, None));
         };
         let mut context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
-        let output = tool.serve(&mut context, request.arguments.unwrap_or_default());
-        let content = vec![ContentBlock::text(output.text)];
-        Ok(if output.is_error {
-            CallToolResult::error(content)
-        } else {
-            CallToolResult::success(content)
-        }
-        .into())
+        Ok(tool.serve(&mut context, arguments))
     }
 }

@@ -98,13 +98,7 @@ fn alert(hook: &Hook, line: &Line) {
         return;
     }
     let why = redact(line.reason.as_deref().unwrap_or_default(), LONGEST_REASON);
-    home.alert(&Alert {
-        at: line.time.to_string(),
-        severity: Severity::Warning,
-        account: "desk".into(),
-        code: ALERT.into(),
-        text: format!(
-            "an agent's call was blocked: {why}. See `checkrein audit --verdict blocked`"
-        ),
-    });
+    let text =
+        format!("an agent's call was blocked: {why}. See `checkrein audit --verdict blocked`");
+    home.alert(&Alert::new(line.time, Severity::Warning, "desk", ALERT, text));
 }

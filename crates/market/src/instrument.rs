@@ -97,6 +97,11 @@ impl Instrument {
         }
     }
 
+    /// The full-size future, for itself and for its micro.
+    pub fn family(&self) -> Symbol {
+        self.micro_of.unwrap_or(self.symbol)
+    }
+
     #[inline]
     pub fn tick_value(&self) -> Money {
         self.point_value.value(self.tick, 1)

@@ -37,7 +37,7 @@ pub use regime::{MarketMove, MarketRegime, MarketRule};
 pub use settings::{FirstFormat, from_toml, meant_in, suggestion};
 pub use side::Side;
 pub use symbol::{Contract, Month, StrategyName, Symbol};
-pub use text::{ParseError, closest, from_text};
+pub use text::{ParseError, closest, from_text, one_line};
 pub use time::{Duration, Time, new_york};
 pub use timeframe::Timeframe;
 pub use universe::{Member, Universe};

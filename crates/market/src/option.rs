@@ -1,11 +1,9 @@
 //! The terms that an OCC option symbol spells.
 
-use std::fmt;
-
 use jiff::civil::{Date, Weekday};
 use serde::{Deserialize, Serialize};
 
-use crate::{Calendar, Instrument, Kind, Price, Side, Symbol};
+use crate::{Calendar, Instrument, Kind, Price, Side, Symbol, display_as_stored};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,11 +30,7 @@ impl Right {
     }
 }
 
-impl fmt::Display for Right {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Right);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct OptionTerms {
@@ -94,5 +88,12 @@ impl Instrument {
     #[inline]
     pub fn direction(&self, side: Side) -> Side {
         self.option_terms().map_or(side, |terms| terms.right.side())
+    }
+}
+
+impl Symbol {
+    /// An option's root. Any other symbol is its own.
+    pub fn underlying(self) -> Self {
+        OptionTerms::of(self).map_or(self, |terms| terms.root)
     }
 }

@@ -8,7 +8,7 @@ use std::fmt;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bars, Catalog, Duration, Percent, Ratio, Symbol, Time, Timeframe};
+use crate::{Bars, Catalog, Duration, Percent, Ratio, Symbol, Time, Timeframe, display_as_stored};
 
 const TRADING_DAYS_A_YEAR: f64 = 252.0;
 
@@ -37,11 +37,7 @@ impl MarketRegime {
     ];
 }
 
-impl fmt::Display for MarketRegime {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(MarketRegime);
 
 /// How the regime is told, and in which regimes entries are allowed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -19,6 +19,11 @@ impl ParseError {
     }
 }
 
+/// `text` with one space between its words, and none around them.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The known word that `word` most likely misspells, if any is within two edits.
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -67,6 +72,18 @@ macro_rules! serde_as_text {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 $crate::from_text(deserializer)
+            }
+        }
+    )+};
+}
+
+/// Displays each enum as the word that it is stored as.
+#[macro_export]
+macro_rules! display_as_stored {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
             }
         }
     )+};

@@ -118,9 +118,26 @@ impl Duration {
         Self(hours.saturating_mul(3_600_000))
     }
 
+    pub fn in_days(self) -> f64 {
+        self.0 as f64 / 86_400_000.0
+    }
+
     #[inline]
     pub const fn millis(self) -> i64 {
         self.0
+    }
+}
+
+/// A wait for less than nothing is no wait.
+impl From<Duration> for std::time::Duration {
+    fn from(duration: Duration) -> Self {
+        Self::from_millis(duration.0.try_into().unwrap_or(0))
+    }
+}
+
+impl From<std::time::Duration> for Duration {
+    fn from(duration: std::time::Duration) -> Self {
+        Self(duration.as_millis().try_into().unwrap_or(i64::MAX))
     }
 }
 

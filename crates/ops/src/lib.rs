@@ -18,7 +18,6 @@ use std::thread::ScopedJoinHandle;
 
 use checkrein_hosts::delegate::Routes;
 use checkrein_kernel::Preset;
-use checkrein_market::Duration;
 use checkrein_store::{Durability, FileError, Home};
 pub use environment::surroundings;
 pub use heartbeat::{Tick, Ticked};
@@ -32,13 +31,10 @@ pub fn furnish(home: &Home, preset: Preset) -> Result<(), FileError> {
         (alerts::Channels::path(home), alerts::first_settings()),
         (Routes::path(home), Routes::FIRST.to_owned()),
     ];
-    files.iter().filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| {
-        home.disk().replace(path, text.as_bytes(), Durability::Synced).map_err(FileError::at(path))
-    })
-}
-
-fn wait(duration: Duration) -> std::time::Duration {
-    std::time::Duration::from_millis(duration.millis().unsigned_abs())
+    files
+        .iter()
+        .filter(|(path, _)| !path.exists())
+        .try_for_each(|(path, text)| home.disk().write(path, text.as_bytes(), Durability::Synced))
 }
 
 fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {

@@ -11,6 +11,7 @@ mod note;
 mod threads;
 pub mod trail;
 
+use checkrein_market::one_line;
 use checkrein_store::FileError;
 
 pub use folder::read_in_desk;
@@ -50,8 +51,4 @@ fn ranked<'a, T>(
         items.map(|item| (score(item), item)).filter(|((words, _), _)| *words > 0).collect();
     found.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
     found.into_iter().map(|(_, item)| item).collect()
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use checkrein_market::{ParseError, Time};
+use checkrein_market::{ParseError, Time, display_as_stored};
 use checkrein_store::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -68,11 +68,7 @@ pub enum Kind {
     Reference,
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Kind);
 
 /// What a writer has to say. For a note that exists, whatever is `None` stays as it is.
 #[derive(Debug, Clone)]

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use checkrein_market::{Time, closest};
+use checkrein_market::{Time, closest, display_as_stored};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -30,11 +30,7 @@ pub enum Status {
     Closed,
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Status);
 
 /// Times are text, so that a date typed by hand does not make the ledger unreadable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

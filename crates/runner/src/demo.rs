@@ -10,7 +10,7 @@ use std::{
 use checkrein_kernel::Preset;
 use checkrein_market::{Catalog, Kind, Money, StrategyName, Symbol, Time, Timeframe};
 use checkrein_signals::{Library, Scan};
-use checkrein_store::{FileError, FileSystem};
+use checkrein_store::{FileError, FileSystem, holds_files};
 use checkrein_tools::{
     Context, Failure, History, Init, Market, Options, Performance, Seed, Strategies, Upcoming,
     autonomy::{self, Series},
@@ -62,7 +62,7 @@ impl Demo {
         let symbols: Vec<_> = seeds.iter().map(|seed| seed.symbol).collect();
         let timeframe = timeframe(&seeds);
         let desk = folder.join("desk");
-        if fs::read_dir(&desk).is_ok_and(|mut entries| entries.next().is_some()) {
+        if holds_files(&desk) {
             fail!("{} already holds files; name a new folder with --dir", desk.display());
         }
         let strategies = strategies(&seeds, &Catalog::default())?;

@@ -1,6 +1,6 @@
 //! What an account's state means for an agent's next decision.
 
-use checkrein_market::{OptionTerms, Symbol};
+use checkrein_market::Symbol;
 use checkrein_store::Digest;
 use checkrein_tools::{Context, Failure};
 use checkrein_trading::AccountRef;
@@ -23,7 +23,7 @@ impl Standing {
         let held = (state.positions.iter().map(|position| position.lot.contract))
             .chain(state.entries().map(|entry| entry.contract))
             .chain(state.tickets.iter().map(|ticket| ticket.proposal.contract))
-            .map(|held| OptionTerms::of(held.symbol).map_or(held.symbol, |option| option.root));
+            .map(|held| held.symbol.underlying());
         Ok(Self {
             held: held.collect(),
             is_barred: view.halted || view.tripped.is_some(),

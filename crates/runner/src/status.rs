@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use checkrein_market::{Duration, Time};
+use checkrein_market::{Duration, Time, display_as_stored};
 use checkrein_store::{Durability, Home};
 use checkrein_tools::{autonomy::Post, show};
 use serde::{Deserialize, Serialize};
@@ -80,8 +80,7 @@ impl Pulse {
     }
 
     pub(crate) fn busy_for(&mut self, time: std::time::Duration, cycle: Kind) {
-        let time = Duration::from_millis(i64::try_from(time.as_millis()).unwrap_or(i64::MAX));
-        self.write(Some(time + GRACE), Some(cycle), self.trouble());
+        self.write(Some(Duration::from(time) + GRACE), Some(cycle), self.trouble());
     }
 
     fn trouble(&self) -> Option<String> {
@@ -118,11 +117,7 @@ pub enum Life {
     Dead,
 }
 
-impl fmt::Display for Life {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Life);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Status {

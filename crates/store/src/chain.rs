@@ -158,7 +158,7 @@ pub(crate) fn walk(
     disk: &dyn Disk,
     path: &Path,
     head: &mut Head,
-    mut visit: impl FnMut(Line<'_>) -> Result<ControlFlow<()>, Fault>,
+    visit: &mut dyn FnMut(Line<'_>) -> Result<ControlFlow<()>, Fault>,
 ) -> Result<Vec<u8>, LogError> {
     let damaged = |head: &Head, fault| LogError::damaged(path, head.lines + 1, fault);
     loop {

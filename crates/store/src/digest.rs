@@ -1,6 +1,6 @@
 //! SHA-256, written as `sha256sum` prints it.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, io, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
@@ -25,6 +25,13 @@ impl Digest {
     /// The digest of a value's JSON, which is the same however its source was laid out.
     pub fn of_json(value: &impl Serialize) -> Self {
         Self::of(serde_json::to_vec(value).unwrap_or_default())
+    }
+
+    /// One that nobody can guess, for keys and tokens.
+    pub fn random() -> io::Result<Self> {
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+        Ok(Self::of(bytes))
     }
 
     pub fn as_str(&self) -> &str {

@@ -72,6 +72,21 @@ impl dyn Disk + '_ {
         }
     }
 
+    /// [`Disk::replace`], with an error that names the file.
+    pub fn write(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        durability: Durability,
+    ) -> Result<(), FileError> {
+        self.replace(path, bytes, durability).map_err(FileError::at(path))
+    }
+
+    /// [`Disk::lock`], with an error that names the file.
+    pub fn hold(&self, path: &Path, patience: Duration) -> Result<Option<Lock>, FileError> {
+        self.lock(path, patience).map_err(FileError::at(path))
+    }
+
     pub fn read_json<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>, FileError> {
         let parse = |bytes: Vec<u8>| serde_json::from_slice(&bytes);
         let parsed = self.read(path, 16 << 20)?.map(parse).transpose();
@@ -84,12 +99,10 @@ impl dyn Disk + '_ {
         value: &impl Serialize,
         durability: Durability,
     ) -> Result<(), FileError> {
-        let write = || {
-            let mut bytes = serde_json::to_vec_pretty(value)?;
-            bytes.push(b'\n');
-            self.replace(path, &bytes, durability)
-        };
-        write().map_err(FileError::at(path))
+        let mut bytes =
+            serde_json::to_vec_pretty(value).map_err(|error| FileError::new(path, error.into()))?;
+        bytes.push(b'\n');
+        self.write(path, &bytes, durability)
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Disk, Durability, FileError};
+use crate::{Disk, Durability, FileError, holds_files};
 
 const FORMAT: u32 = 1;
 const MARKER: &str = "home.json";
@@ -95,9 +95,15 @@ impl Home {
         Ok(homes)
     }
 
+    /// What an agent's programs are kept out of: `home`, every other, and the folder of named ones.
+    pub fn all_hidden(home: &Path) -> impl Iterator<Item = PathBuf> {
+        let others = Self::root().into_iter().chain(Self::locate_all().into_iter().flatten());
+        others.chain([home.to_owned()])
+    }
+
     /// Makes a home in a new or empty folder that only its owner can enter.
     pub fn create(disk: Arc<dyn Disk>, path: &Path, realm: Realm) -> Result<Self, HomeError> {
-        if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
+        if holds_files(path) {
             return Err(HomeError::Occupied(path.to_owned()));
         }
         let make = || {
@@ -204,6 +210,6 @@ impl Home {
 
     pub fn resume(&self) -> Result<(), FileError> {
         let (running, note) = (self.path.join(RUNNING), b"Without this file the home is halted.\n");
-        self.disk.replace(&running, note, Durability::Synced).map_err(FileError::at(&running))
+        self.disk.write(&running, note, Durability::Synced)
     }
 }

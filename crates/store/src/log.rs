@@ -103,7 +103,7 @@ impl<F: Fold> Log<F> {
     /// The lock under which [`refresh`](Self::refresh) and [`commit`](Self::commit) are called.
     pub fn lock(&self, patience: Duration) -> Result<Lock, LogError> {
         let path = self.path.with_extension("lock");
-        let lock = self.disk.lock(&path, patience).map_err(FileError::at(&path))?;
+        let lock = self.disk.hold(&path, patience)?;
         lock.ok_or_else(|| LogError::Busy(self.path.clone()))
     }
 
@@ -190,10 +190,10 @@ impl<F: Fold> Log<F> {
     pub fn read_from(
         &self,
         from: Head,
-        visit: impl FnMut(Line<'_>) -> Result<ControlFlow<()>, Fault>,
+        mut visit: impl FnMut(Line<'_>) -> Result<ControlFlow<()>, Fault>,
     ) -> Result<Verified, LogError> {
         let mut head = from;
-        let fragment = walk(&*self.disk, &self.path, &mut head, visit)?;
+        let fragment = walk(&*self.disk, &self.path, &mut head, &mut visit)?;
         Ok(Verified { head, torn: !fragment.is_empty() })
     }
 
@@ -209,6 +209,12 @@ impl<F: Fold> Log<F> {
             }
         }
         Ok(earlier)
+    }
+
+    /// Where the last `count` lines begin.
+    pub fn before_last(&self, count: u64) -> Result<Head, LogError> {
+        let skipped = self.seek(|_, _| true)?.lines.saturating_sub(count);
+        self.seek(|line, _| line <= skipped)
     }
 
     /// The latest milestone that `is_earlier`, which must hold for a prefix of the log, or else the
@@ -271,7 +277,7 @@ impl<F: Fold> Log<F> {
     }
 
     fn fold(&mut self, folded: impl Fn(Head, &F)) -> Result<Vec<u8>, LogError> {
-        walk(&*self.disk, &self.path, &mut self.head, |line| {
+        walk(&*self.disk, &self.path, &mut self.head, &mut |line| {
             self.state.apply(&line.record()?);
             folded(line.head, &self.state);
             Ok(ControlFlow::Continue(()))
@@ -290,7 +296,7 @@ impl<F: Fold> Log<F> {
         };
         let kept_in =
             self.path.with_extension(format!("{why}-{line}-{}", Digest::of(&rest).short()));
-        self.disk.replace(&kept_in, &rest, Durability::Synced).map_err(FileError::at(&kept_in))?;
+        self.disk.write(&kept_in, &rest, Durability::Synced)?;
         if bytes > 0 {
             self.disk.truncate(&self.path, self.head.offset).map_err(FileError::at(&self.path))?;
         }

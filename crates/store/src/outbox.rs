@@ -40,6 +40,18 @@ pub struct Alert {
     pub text: String,
 }
 
+impl Alert {
+    pub fn new(
+        at: impl fmt::Display,
+        severity: Severity,
+        account: &str,
+        code: &str,
+        text: String,
+    ) -> Self {
+        Self { at: at.to_string(), severity, account: account.into(), code: code.into(), text }
+    }
+}
+
 #[derive(Serialize)]
 struct Versioned<'a> {
     v: u32,

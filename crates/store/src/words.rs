@@ -110,10 +110,8 @@ impl Words {
         // A link counts both where it lies and where it leads.
         let real = |file: &Path| file.ancestors().find_map(|part| part.canonicalize().ok());
         let places = files.flat_map(|file| real(&file).into_iter().chain([file]));
-        let is_desk = |folder: &&Path| {
-            [".checkrein", "strategies"].iter().any(|mark| folder.join(mark).is_dir())
-                && !around.home.path().starts_with(folder)
-        };
+        let is_desk =
+            |folder: &&Path| crate::is_desk(folder) && !around.home.path().starts_with(folder);
         let folder = around.folder.canonicalize().into_iter();
         folder.chain(places).find_map(|place| place.ancestors().find(is_desk).map(Path::to_owned))
     }

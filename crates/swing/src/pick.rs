@@ -6,9 +6,9 @@
 use std::{fmt, time::Duration as Wait};
 
 use checkrein_kernel::{Mandate, OrderId, TicketEnding, TicketId};
-use checkrein_market::{Contract, OptionTerms, StrategyName, Symbol, Time, Timeframe};
+use checkrein_market::{StrategyName, Symbol, Time, Timeframe};
 use checkrein_signals::{Candidate, Library, Screen, SignalKind};
-use checkrein_store::{Alert, FileError, Severity};
+use checkrein_store::{Alert, Severity};
 use checkrein_tools::{Context, Failure, SavedScreen, Screener, Strategies, Tool, fail, show};
 use checkrein_trading::{AccountRef, TicketFate};
 use serde::Serialize;
@@ -83,7 +83,7 @@ impl Evening {
         let (library, home) = (context.strategies().library()?, context.home()?);
         // Two at once would each find that nothing had been picked yet.
         let path = home.path().join("pick.lock");
-        let lock = home.disk().lock(&path, LOCK_PATIENCE).map_err(FileError::at(&path))?;
+        let lock = home.disk().hold(&path, LOCK_PATIENCE)?;
         let Some(_lock) = lock else { fail!("another pick is running; try again") };
         let (screener, tests) = (Screener::of_home(context)?, ForwardTests::read(&home)?);
         let now = context.now()?;
@@ -207,10 +207,13 @@ impl Night {
             .map(|it| it.ticket.proposal.contract))
         .chain(ordered.map(|order| order.contract))
         .chain(entered.map(|trade| trade.contract))
-        .map(underlying)
+        .map(|contract| contract.symbol.underlying())
         .collect();
         let others = state.contracts().chain(notes.map(|note| note.ticket.proposal.contract));
-        let symbols = others.map(underlying).chain(tonight.iter().copied()).collect();
+        let symbols = others
+            .map(|contract| contract.symbol.underlying())
+            .chain(tonight.iter().copied())
+            .collect();
         Ok((Taken { symbols, tonight: tonight.len() }, turn.mandate().clone()))
     }
 
@@ -261,20 +264,12 @@ impl Night {
         if approved {
             turn.approve(id)?;
         } else {
-            home.alert(&Alert {
-                at: turn.facts().now.to_string(),
-                severity: Severity::Warning,
-                account: self.account.clone(),
-                code: "pick_waits".into(),
-                text: format!("{} picked {terms}\nSee `checkrein approve`.", self.strategy),
-            });
+            let text = format!("{} picked {terms}\nSee `checkrein approve`.", self.strategy);
+            let now = turn.facts().now;
+            home.alert(&Alert::new(now, Severity::Warning, &self.account, "pick_waits", text));
         }
         Ok(Fate::Ticket { ticket: id, terms, approved })
     }
-}
-
-fn underlying(contract: Contract) -> Symbol {
-    OptionTerms::of(contract.symbol).map_or(contract.symbol, |terms| terms.root)
 }
 
 /// A refusal by the gate is a result, and any other error a failure.

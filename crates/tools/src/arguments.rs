@@ -5,7 +5,9 @@
 //! 3. A null is the same as an argument left out.
 
 use checkrein_market::closest;
-use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use schemars::{
+    JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, transform::RecursiveTransform,
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Number, Value, json};
 
@@ -16,6 +18,11 @@ type Object = Map<String, Value>;
 /// The schema of `T`, with the `json` flag that every tool takes, and nothing that costs tokens
 /// without helping a model.
 pub(crate) fn schema<T: JsonSchema>() -> Object {
+    schema_from(SchemaGenerator::into_root_schema_for::<T>)
+}
+
+/// Not generic, so that it is compiled once and not for each tool.
+fn schema_from(generate: fn(SchemaGenerator) -> Schema) -> Object {
     let trim = |schema: &mut Schema| {
         for noise in ["title", "format", "$schema"] {
             schema.remove(noise);
@@ -37,10 +44,7 @@ pub(crate) fn schema<T: JsonSchema>() -> Object {
     };
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings
-        .with_transform(RecursiveTransform(trim))
-        .into_generator()
-        .into_root_schema_for::<T>();
+    let mut schema = generate(settings.with_transform(RecursiveTransform(trim)).into_generator());
     let mut schema = std::mem::take(schema.ensure_object());
     schema.shift_remove("description");
     if let Value::Object(properties) = schema.entry("properties").or_insert(json!({})) {
@@ -56,10 +60,11 @@ pub(crate) fn check(arguments: &mut Object, schema: &Object) -> Result<(), Failu
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(arguments: Object) -> Result<T, Failure> {
-    let named = |error: serde_path_to_error::Error<_>| {
-        Failure(format!("{}: {}", error.path(), error.inner()))
-    };
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(named)
+}
+
+fn named(error: serde_path_to_error::Error<serde_json::Error>) -> Failure {
+    Failure(format!("{}: {}", error.path(), error.inner()))
 }
 
 fn check_object(object: &mut Object, schema: &Object, path: &str) -> Result<(), Failure> {

@@ -5,7 +5,6 @@
 //! 3. It never takes much more than 50 MB.
 
 use std::{
-    fmt,
     fs::{self, File},
     io::{self, Seek, Write},
     os::unix::fs::{FileExt, OpenOptionsExt},
@@ -15,7 +14,7 @@ use std::{
 };
 
 use checkrein_brokers::{Clock, SystemClock};
-use checkrein_market::{ParseError, Time};
+use checkrein_market::{ParseError, Time, display_as_stored};
 use checkrein_store::{FileError, FileSystem, Home};
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
@@ -37,11 +36,7 @@ pub enum Source {
     Server,
 }
 
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Source);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,11 +51,7 @@ pub enum Verdict {
     Failed,
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Verdict);
 
 impl FromStr for Verdict {
     type Err = ParseError;

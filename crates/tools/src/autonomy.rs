@@ -2,14 +2,14 @@
 //! recording of scans, and the lock that says that it lives.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{File, TryLockError},
     path::PathBuf,
 };
 
 use checkrein_market::{Bars, Instrument, StrategyName, Time, Timeframe};
 use checkrein_setups::Planned;
 use checkrein_signals::{Evaluator, Library, Scan};
-use checkrein_store::Home;
+use checkrein_store::{Home, folders_in};
 use serde_json::Value;
 
 use crate::{
@@ -32,12 +32,7 @@ impl Post {
 
     /// Of each account that has ever had a runner.
     pub fn all(home: &Home) -> Vec<Self> {
-        let folders = fs::read_dir(home.path().join("runs")).into_iter().flatten().flatten();
-        let mut names: Vec<_> = (folders.filter(|folder| folder.path().is_dir()))
-            .filter_map(|folder| folder.file_name().into_string().ok())
-            .collect();
-        names.sort();
-        names.iter().map(|name| Self::of(home, name)).collect()
+        folders_in(&home.path().join("runs")).iter().map(|name| Self::of(home, name)).collect()
     }
 
     pub fn file(&self, name: &str) -> PathBuf {

@@ -171,9 +171,9 @@ fn read(
     // With no word of the symbol, equity futures' hours serve for the sessions.
     let instrument = context
         .instrument(symbol.or(declared).or_else(by_name).map_or_else(|| "ES".parse(), Ok)?)?;
-    let family = |instrument: Instrument| instrument.micro_of.unwrap_or(instrument.symbol);
+
     if let Some(declared) = declared
-        && family(context.instrument(declared)?) != family(instrument)
+        && context.instrument(declared)?.family() != instrument.family()
     {
         fail!("{} holds bars of {declared}, not of {}", path.display(), instrument.symbol);
     }

@@ -7,7 +7,7 @@ use std::{
 
 use checkrein_brokers::{Clock, SimClock, SystemClock, Tapes};
 use checkrein_market::{Instrument, Symbol, Time};
-use checkrein_store::{Disk, Home, Realm};
+use checkrein_store::{Disk, Home, Realm, is_desk};
 use checkrein_trading::{Harness, Simulation, Vantage, Wiring};
 
 use crate::{Failure, Grant, Role, Strategies, identity::shown_in};
@@ -55,10 +55,7 @@ impl Context {
 
     /// The desk that `folder` is in: the nearest one that has `.checkrein` or `strategies`.
     pub fn find_desk(folder: &Path) -> Option<PathBuf> {
-        let is_desk = |folder: &&Path| {
-            [".checkrein", "strategies"].iter().any(|name| folder.join(name).is_dir())
-        };
-        folder.ancestors().find(is_desk).map(Path::to_owned)
+        folder.ancestors().find(|folder| is_desk(folder)).map(Path::to_owned)
     }
 
     pub fn options(&self) -> &Options {

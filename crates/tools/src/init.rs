@@ -57,9 +57,7 @@ impl Init {
         let home =
             Home::create(disk, path, if start.is_some() { Realm::Simulated } else { Realm::Real })?;
         let mandate = home.mandate();
-        home.disk()
-            .replace(&mandate, &self.mandate, Durability::Synced)
-            .map_err(FileError::at(&mandate))?;
+        home.disk().write(&mandate, &self.mandate, Durability::Synced)?;
         for folder in [home.bars(), home.bars_scratch()] {
             std::fs::create_dir(&folder).map_err(FileError::at(&folder))?;
         }

@@ -60,9 +60,8 @@ impl Journal {
 
     /// The latest notes, oldest first.
     pub fn recent(&self) -> Result<Vec<Note>, LogError> {
-        let skipped = self.0.seek(|_, _| true)?.lines.saturating_sub(SEARCHED);
         let mut notes = Vec::new();
-        self.0.read_from(self.0.seek(|line, _| line <= skipped)?, |line| {
+        self.0.read_from(self.0.before_last(SEARCHED)?, |line| {
             notes.push(line.record()?);
             Ok(ControlFlow::Continue(()))
         })?;

@@ -107,9 +107,7 @@ impl Proofs {
         arguments: &Map<String, Value>,
         grant: Option<Grant>,
     ) -> io::Result<String> {
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-        let token = format!("{}{:032x}", caller.prefix(), u128::from_le_bytes(random));
+        let token = format!("{}{:.32}", caller.prefix(), Digest::random()?.as_str());
         let proof = Proof { caller: caller.clone(), call: digest(tool, arguments), grant };
         self.put(&token, &proof).map(|()| token)
     }
@@ -159,7 +157,7 @@ impl Proofs {
     fn revoke(&self, prefix: &str) {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-            let is_old = |age: std::time::Duration| age.as_millis() > GRANT_LIFE.millis() as u128;
+            let is_old = |age: std::time::Duration| Duration::from(age) > GRANT_LIFE;
             if entry.file_name().to_string_lossy().starts_with(prefix) || age().is_some_and(is_old)
             {
                 let _ = fs::remove_file(entry.path());

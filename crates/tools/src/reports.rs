@@ -2,12 +2,12 @@
 //!
 //! A file has two lines of JSON, so that a list reads only the short first one.
 
-use std::{cmp::Reverse, fs, io, path::PathBuf};
+use std::{cmp::Reverse, io, path::PathBuf};
 
 use checkrein_brokers::{Clock, SystemClock};
 use checkrein_lab::{Contents, Headline, Report};
 use checkrein_market::Time;
-use checkrein_store::{Durability, FileError, Home};
+use checkrein_store::{Durability, FileError, Home, stems_in};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const FORMAT: u32 = 1;
@@ -71,10 +71,8 @@ impl<'a> Reports<'a> {
     }
 
     fn ids(self) -> Vec<u64> {
-        let files = fs::read_dir(self.folder()).into_iter().flatten().flatten();
-        let id =
-            |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".jsonl")?.parse().ok();
-        let mut ids: Vec<_> = files.filter_map(id).collect();
+        let stems = stems_in(&self.folder(), ".jsonl");
+        let mut ids: Vec<u64> = stems.iter().filter_map(|stem| stem.parse().ok()).collect();
         ids.sort_unstable_by_key(|&id| Reverse(id));
         ids
     }

@@ -97,10 +97,7 @@ impl Strategies {
     /// Accepts this exact text for real money, or with `None` withdraws the acceptance.
     pub fn set_activated(&self, name: StrategyName, hash: Option<Digest>) -> Result<(), Failure> {
         let path = self.home.join("activated.json");
-        let lock = self
-            .disk
-            .lock(&path.with_extension("lock"), Duration::from_secs(5))
-            .map_err(FileError::at(&path))?;
+        let lock = self.disk.hold(&path.with_extension("lock"), Duration::from_secs(5))?;
         let _lock =
             lock.ok_or_else(|| Failure::new("another activation is under way; try again"))?;
         // A scheduled pick stands in no desk, and must find the strategy that was accepted.

@@ -43,10 +43,7 @@ impl Blackouts {
             _ => {}
         }
         let path = home.path().join("blackouts.json");
-        let lock = home
-            .disk()
-            .lock(&path.with_extension("lock"), LOCK_PATIENCE)
-            .map_err(FileError::at(&path))?;
+        let lock = home.disk().hold(&path.with_extension("lock"), LOCK_PATIENCE)?;
         let _lock =
             lock.ok_or_else(|| Error::Invalid("the blackouts are busy; try again".into()))?;
         let mut file = Self::read(home)?;

@@ -1,13 +1,13 @@
 //! What an account's ledger holds. These types are its format.
 
-use std::{fmt, ops::ControlFlow};
+use std::ops::ControlFlow;
 
 use checkrein_brokers::Cursor;
 use checkrein_kernel::{
     Action, Change, Concern, Facts, Intent, MandateFile, Refusal, Ticket, Verdict,
 };
-use checkrein_market::Time;
-use checkrein_store::{Digest, Head, Home, Log, LogError};
+use checkrein_market::{Time, display_as_stored};
+use checkrein_store::{Digest, Head, Home, Log, LogError, folders_in};
 use serde::{Deserialize, Serialize};
 
 use crate::{Agent, Books, Rules};
@@ -77,11 +77,7 @@ pub enum Actor {
     Duty,
 }
 
-impl fmt::Display for Actor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Actor);
 
 /// The record of a [`Verdict`], which unlike it grants nothing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,11 +119,7 @@ impl Ledger {
 
     /// The accounts that have a ledger, whether or not the mandate still lists them.
     pub fn names(home: &Home) -> Vec<String> {
-        let folders = std::fs::read_dir(home.account("")).into_iter().flatten().flatten();
-        folders
-            .filter(|folder| folder.path().is_dir())
-            .filter_map(|folder| folder.file_name().into_string().ok())
-            .collect()
+        folders_in(&home.account(""))
     }
 
     /// The accounts with something open that `file` does not list, so that nothing would manage it.
@@ -162,8 +154,7 @@ impl Ledger {
         count: u64,
         visit: impl FnMut(u64, Record) -> ControlFlow<()>,
     ) -> Result<(), LogError> {
-        let skipped = self.0.seek(|_, _| true)?.lines.saturating_sub(count);
-        self.after(self.0.seek(|line, _| line <= skipped)?, visit)
+        self.after(self.0.before_last(count)?, visit)
     }
 
     /// Visits the records that follow `head`.

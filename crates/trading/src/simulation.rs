@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use checkrein_brokers::{SimClock, Tapes};
 use checkrein_market::{Bars, Calendar, Catalog, Time};
-use checkrein_store::FileError;
 
 use crate::{AccountRef, Error, Harness, turn::LOCK_PATIENCE};
 
@@ -54,8 +53,7 @@ impl Simulation {
     /// Moves the clock forward to `to`.
     pub fn advance(&self, harness: &mut Harness, to: Time) -> Result<(), Error> {
         let path = harness.home().simulation().join("clock.lock");
-        let lock =
-            harness.home().disk().lock(&path, LOCK_PATIENCE).map_err(FileError::at(&path))?;
+        let lock = harness.home().disk().hold(&path, LOCK_PATIENCE)?;
         let _lock =
             lock.ok_or_else(|| Error::Invalid("another process is moving the clock".into()))?;
         let from = self.clock.stored()?;

@@ -233,8 +233,8 @@ impl<'a> Turn<'a> {
     }
 
     pub(crate) fn alert(&self, severity: Severity, code: &str, text: String) {
-        let (at, account) = (self.facts.now.max(self.gathered_at).to_string(), self.name.clone());
-        self.wiring.home.alert(&Alert { at, severity, account, code: code.to_owned(), text });
+        let at = self.facts.now.max(self.gathered_at);
+        self.wiring.home.alert(&Alert::new(at, severity, &self.name, code, text));
     }
 
     /// Alerts on each concern once, when it begins.

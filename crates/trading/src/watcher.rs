@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration as Wait};
 
 use checkrein_brokers::remote::Sockets;
 use checkrein_market::{Duration, Time};
-use checkrein_store::{Alert, FileError, Home, Lock, Severity};
+use checkrein_store::{Alert, Home, Lock, Severity};
 
 use crate::{AccountRef, Error, Harness, Wiring};
 
@@ -46,8 +46,7 @@ impl Watcher {
     pub fn start(wiring: &Wiring) -> Result<Option<Self>, Error> {
         let path = lock_path(&wiring.home);
         // A turn that asks whether there is a watcher holds this lock for a moment.
-        let lock =
-            wiring.home.disk().lock(&path, Wait::from_millis(200)).map_err(FileError::at(&path))?;
+        let lock = wiring.home.disk().hold(&path, Wait::from_millis(200))?;
         let watcher = lock.map(|lock| Self { _lock: lock, failing: Vec::new(), sockets: None });
         watcher.iter().for_each(|_| Self::beat(wiring));
         Ok(watcher)

@@ -64,11 +64,11 @@ impl Viewer {
         for account in &accounts {
             let _ = indexes.current(&home, account);
         }
-        let random = || getrandom::u64().map_err(Failure::about("no token could be made"));
+        let random = Digest::random().map_err(Failure::about("no token could be made"))?;
         Ok(Self {
             address: listener.local_addr()?,
             listener,
-            token: format!("{:016x}{:016x}", random()?, random()?),
+            token: format!("{:.32}", random.as_str()),
             site: Site { options, program },
             indexes: Mutex::new(indexes),
         })

@@ -12,7 +12,7 @@ use std::{
 };
 
 use checkrein_market::StrategyName;
-use checkrein_store::{Digest, Durability, FileError, Home, HomeError};
+use checkrein_store::{Digest, Durability, FileError, Home, HomeError, stems_in};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
@@ -151,13 +151,8 @@ impl Connector {
     }
 
     pub fn all(home: &Home) -> Vec<Self> {
-        let files = fs::read_dir(home.path().join("connectors")).into_iter().flatten().flatten();
-        let read = |file: fs::DirEntry| {
-            Self::read(home, file.path().file_stem()?.to_str()?.parse().ok()?).ok()
-        };
-        let mut all: Vec<_> = files.filter_map(read).collect();
-        all.sort_by_key(|connector| connector.name);
-        all
+        let names = stems_in(&home.path().join("connectors"), ".json");
+        names.iter().filter_map(|name| Self::read(home, name.parse().ok()?).ok()).collect()
     }
 
     /// Enables the version that was registered when this was read, whatever has been since.

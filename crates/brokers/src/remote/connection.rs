@@ -1,14 +1,14 @@
 //! The credential store: one owner-only file in the home for each connection to a broker.
 
 use std::{
-    fmt, fs, io,
+    fmt, io,
     path::{Path, PathBuf},
 };
 
 use checkrein_kernel::BrokerKind;
 use checkrein_market::Time;
 use checkrein_net::Address;
-use checkrein_store::{Digest, Durability, FileError, Home};
+use checkrein_store::{Digest, Durability, FileError, Home, stems_in};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const FORMAT: u32 = 1;
@@ -96,12 +96,7 @@ impl Connection {
 
     /// In alphabetical order.
     pub fn names(home: &Home) -> Vec<String> {
-        let files = fs::read_dir(folder(home)).into_iter().flatten().flatten();
-        let name =
-            |file: fs::DirEntry| Some(file.file_name().to_str()?.strip_suffix(".json")?.into());
-        let mut names: Vec<_> = files.filter_map(name).collect();
-        names.sort();
-        names
+        stems_in(&folder(home), ".json")
     }
 
     /// All that can be read, by name.

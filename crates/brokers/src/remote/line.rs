@@ -193,7 +193,7 @@ impl Line {
 
     fn take_turn(&self, need: Need) -> bool {
         while let Err(wait) = self.budget.spend(need.share) {
-            let wait = Wait::from_millis(wait.millis().unsigned_abs());
+            let wait = Wait::from(wait);
             if !need.may_wait || wait >= need.left() {
                 return false;
             }

@@ -106,8 +106,7 @@ pub(super) fn accounts(context: &mut Context, account: &Account) -> Result<Vec<S
 }
 
 fn print(ledger: &Ledger, count: u64, json: bool) -> Result<(), Failure> {
-    let skipped = ledger.log().seek(|_, _| true)?.lines.saturating_sub(count);
-    ledger.log().read_from(ledger.log().seek(|line, _| line <= skipped)?, |line| {
+    ledger.log().read_from(ledger.log().before_last(count)?, |line| {
         if json {
             say!("{}", String::from_utf8_lossy(line.json));
         } else {

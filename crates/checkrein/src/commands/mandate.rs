@@ -60,7 +60,7 @@ fn edit(harness: &mut Harness) -> Result<(), Failure> {
     let (path, draft) = (home.mandate(), home.path().join("mandate.draft.toml"));
     let before = bytes_of(&path).ok();
     let start = before.clone().map_or_else(|| bytes_of(&home.last_good_mandate()), Ok)?;
-    home.disk().replace(&draft, &start, Durability::Synced).map_err(FileError::at(&draft))?;
+    home.disk().write(&draft, &start, Durability::Synced)?;
     let after = loop {
         open_editor(&draft)?;
         let after = bytes_of(&draft)?;
@@ -78,7 +78,7 @@ fn edit(harness: &mut Harness) -> Result<(), Failure> {
             draft.display()
         );
     }
-    home.disk().replace(&path, &after, Durability::Synced).map_err(FileError::at(&path))?;
+    home.disk().write(&path, &after, Durability::Synced)?;
     fs::remove_file(&draft)?;
     say!("{}", if Some(after) == before { "Nothing changed." } else { "Saved." });
     for name in harness.account_names()? {

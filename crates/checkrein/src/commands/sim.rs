@@ -79,7 +79,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
         Command::Play { every } => {
             while let Some(next) = simulation.after_bars(&file.catalog, 1)? {
                 step(context, next)?;
-                thread::sleep(std::time::Duration::from_millis(every.millis().unsigned_abs()));
+                thread::sleep(every.into());
             }
             say!("The bars have ended.");
             Ok(())

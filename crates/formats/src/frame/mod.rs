@@ -4,7 +4,7 @@ mod parquet;
 
 use std::{collections::BTreeMap, fmt};
 
-use checkrein_market::{Bars, Time};
+use checkrein_market::{Bars, Time, display_as_stored};
 use serde::{Deserialize, Serialize, Serializer};
 
 pub(crate) use self::parquet::read as read_parquet;
@@ -24,11 +24,7 @@ pub enum Kind {
     Text,
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Kind);
 
 /// Dates and local times are held as if they were UTC.
 #[derive(Debug, Clone, PartialEq, PartialOrd)]

@@ -81,7 +81,7 @@ pub(super) fn pick(draft: &mut Draft, options: &Options) -> Result<(), Error> {
 
 /// A name that a future's contracts and its micro share.
 fn family(name: &str, catalog: &Catalog) -> String {
-    let root = instrument(name, catalog).map(|known| known.micro_of.unwrap_or(known.symbol));
+    let root = instrument(name, catalog).map(|known| known.family());
     root.map_or_else(|| bare(name), |root| root.to_string())
 }
 

@@ -88,7 +88,7 @@ impl Provider {
         | Self::Grok { timeout, .. }
         | Self::Command { timeout, .. }) = self;
         let time = question.patience.into_iter().fold(timeout.unwrap_or(TIMEOUT), Duration::min);
-        let time = Wait::from_millis(time.millis().unsigned_abs());
+        let time = Wait::from(time);
         let Question { instructions, prompt, .. } = *question;
         let task = Task { instructions, prompt, time, budget: None, stop: Arc::default() };
         let uncited = |answer| (answer, Vec::new());
@@ -118,9 +118,8 @@ impl Worker {
             model: self.model.clone(),
             prices: self.prices,
         };
-        let others = Home::root().into_iter().chain(Home::locate_all().into_iter().flatten());
-        let mut hidden: Vec<_> = others
-            .chain([question.home.path().into()])
+
+        let mut hidden: Vec<_> = Home::all_hidden(question.home.path())
             .filter_map(|home| home.canonicalize().ok())
             .collect();
         hidden.sort();

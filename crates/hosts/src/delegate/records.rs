@@ -75,10 +75,6 @@ fn load_routes(home: &Home) -> Result<Routes, Error> {
     })
 }
 
-fn lock(home: &Home, path: &Path, patience: Wait) -> Result<Option<Lock>, FileError> {
-    home.disk().lock(path, patience).map_err(FileError::at(path))
-}
-
 fn refuse<T>(why: impl Into<String>) -> Result<T, Error> {
     Err(Error::Refused(why.into()))
 }
@@ -91,7 +87,7 @@ impl<'a> Delegation<'a> {
         request: impl Fn(&str) -> Request,
     ) -> Result<Self, Error> {
         let routes = load_routes(home)?;
-        let Some(_lock) = lock(home, &records(home).join("accept.lock"), PATIENCE)? else {
+        let Some(_lock) = home.disk().hold(&records(home).join("accept.lock"), PATIENCE)? else {
             return refuse("another process has long been recording a task; try again");
         };
         let earlier = ids_on(home, now).count();
@@ -124,7 +120,7 @@ impl<'a> Delegation<'a> {
     /// Does the task, once one of the home's places is free. `mask` takes the secrets out of a
     /// provider's complaint, which goes into a file that agents read.
     pub fn run(&self, mask: fn(&str) -> String) -> Result<Response, Error> {
-        let running = lock(self.home, &self.file("running.lock"), PATIENCE)?;
+        let running = self.home.disk().hold(&self.file("running.lock"), PATIENCE)?;
         if running.is_none() || self.ending()?.is_some() {
             return refuse(format!("task {} has already been started", self.id));
         }
@@ -142,7 +138,7 @@ impl<'a> Delegation<'a> {
             }
             thread::sleep(PAUSE);
         }
-        let idle = lock(self.home, &self.file("running.lock"), Wait::ZERO)?;
+        let idle = self.home.disk().hold(&self.file("running.lock"), Wait::ZERO)?;
         Ok(match self.ending()? {
             Some(ending) => Standing::Ended(ending.map(Box::new)),
             None if idle.is_some() && now - self.at > START => Standing::Interrupted,
@@ -200,7 +196,7 @@ impl<'a> Delegation<'a> {
         let mut place = 0;
         loop {
             let path = records(self.home).join(format!("place-{place}.lock"));
-            if let Some(held) = lock(self.home, &path, Wait::ZERO)? {
+            if let Some(held) = self.home.disk().hold(&path, Wait::ZERO)? {
                 return Ok(held);
             }
             place = (place + 1) % places;

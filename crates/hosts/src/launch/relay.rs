@@ -6,7 +6,7 @@
 //! the socket is not enough.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, Read},
     net::Shutdown,
     os::unix::net::{UnixListener, UnixStream},
@@ -84,9 +84,8 @@ pub(super) struct Counter<'a> {
 
 impl<'a> Counter<'a> {
     pub(super) fn open(pass: &'a Path) -> io::Result<Self> {
-        let (folder, mut random) = (tempfile::tempdir()?, [0; 32]);
-        File::open("/dev/urandom")?.read_exact(&mut random)?;
-        let relay = Relay { socket: folder.path().join("tools"), secret: Digest::of(random) };
+        let folder = tempfile::tempdir()?;
+        let relay = Relay { socket: folder.path().join("tools"), secret: Digest::random()? };
         let listener = UnixListener::bind(&relay.socket)?;
         listener.set_nonblocking(true)?;
         FileSystem::default().replace(pass, &serde_json::to_vec(&relay)?, Durability::Cache)?;

@@ -99,8 +99,7 @@ pub fn first_settings() -> String {
 
 /// Puts an alert about `subject` in the outbox.
 pub fn raise(home: &Home, now: Time, severity: Severity, subject: &str, code: &str, text: String) {
-    let (at, account, code) = (now.to_string(), subject.to_owned(), code.to_owned());
-    home.alert(&redacted(&Alert { at, severity, account, code, text }));
+    home.alert(&redacted(&Alert::new(now, severity, subject, code, text)));
 }
 
 /// The same for a trouble that lasts, unless it was raised in the last day.
@@ -112,8 +111,7 @@ pub(crate) fn remind(
     code: &str,
     text: String,
 ) {
-    let (at, account) = (now.to_string(), subject.to_owned());
-    let alert = redacted(&Alert { at, severity, account, code: code.into(), text });
+    let alert = redacted(&Alert::new(now, severity, subject, code, text));
     let is_same = |known: &Alert| {
         (&known.code, known.text.lines().next()) == (&alert.code, alert.text.lines().next())
             && known.at.parse().is_ok_and(|at: Time| now - at < Duration::hours(24))

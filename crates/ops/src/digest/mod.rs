@@ -112,8 +112,7 @@ impl Digest {
     /// Writes the page, in place of an earlier one for the same day.
     pub fn save(&self, home: &Home) -> Result<PathBuf, FileError> {
         let path = home.path().join("digests").join(format!("{}.html", self.date));
-        let written = home.disk().replace(&path, self.html().as_bytes(), Durability::Synced);
-        written.map_err(FileError::at(&path))?;
+        home.disk().write(&path, self.html().as_bytes(), Durability::Synced)?;
         Ok(path)
     }
 }

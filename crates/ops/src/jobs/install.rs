@@ -4,15 +4,15 @@
 
 use std::{
     collections::BTreeMap,
-    env, fmt, fs,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
     str::FromStr,
     time::Duration as Wait,
 };
 
-use checkrein_market::{ParseError, Time};
-use checkrein_store::{Bounds, Child, Durability, FileError, Finished, Home};
+use checkrein_market::{ParseError, Time, display_as_stored};
+use checkrein_store::{Bounds, Child, Durability, FileError, Finished, Home, find_program};
 use checkrein_tools::{Failure, fail};
 use serde::{Deserialize, Serialize};
 
@@ -33,8 +33,7 @@ pub enum Scheduler {
 impl Scheduler {
     /// The one that this machine most likely runs.
     pub fn of_this_machine() -> Result<Self, Failure> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let has = |name: &str| env::split_paths(&path).any(|folder| folder.join(name).is_file());
+        let has = |name: &str| find_program(name).is_some();
         match env::consts::OS {
             "macos" => Ok(Self::Launchd),
             // Unlike a user's timer, cron goes on after a logout.
@@ -54,11 +53,7 @@ impl FromStr for Scheduler {
     }
 }
 
-impl fmt::Display for Scheduler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Scheduler);
 
 /// What `jobs install` did.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -116,8 +111,7 @@ impl<'a> Entry<'a> {
         let earlier = Installed::read(self.home).ok().flatten().map(|earlier| earlier.scheduler);
         let files = self.files()?;
         for (path, text) in &files {
-            let written = self.home.disk().replace(path, text.as_bytes(), Durability::Synced);
-            written.map_err(FileError::at(path))?;
+            self.home.disk().write(path, text.as_bytes(), Durability::Synced)?;
         }
         if let Err(why) = self.start() {
             files.iter().for_each(|(path, _)| drop(fs::remove_file(path)));

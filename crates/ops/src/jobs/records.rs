@@ -133,7 +133,7 @@ impl<'a> Records<'a> {
     /// Whoever holds it is running the job.
     pub(super) fn lock(&self, patience: Wait) -> Result<Option<Lock>, FileError> {
         let path = self.folder.join("lock");
-        self.home.disk().lock(&path, patience).map_err(FileError::at(&path))
+        self.home.disk().hold(&path, patience)
     }
 
     /// A record that cannot be written does not stop the job.

@@ -10,7 +10,7 @@ use checkrein_store::{Bounds, Child, Ending, Home, Surroundings};
 use checkrein_tools::{Failure, fail, redact, show};
 
 use super::{Job, Outcome, Records, Run, records::HEADING};
-use crate::{alerts::raise, surroundings, wait};
+use crate::{alerts::raise, surroundings};
 
 /// Whoever asks whether a job is running holds its lock for a moment.
 const LOCK_PATIENCE: Wait = Wait::from_millis(500);
@@ -47,7 +47,7 @@ impl Launch<'_> {
                     echo(line);
                     records.print(line.into());
                 });
-                run.took = started.elapsed().as_millis().try_into().ok().map(Duration::from_millis);
+                run.took = Some(started.elapsed().into());
                 ended.map_or_else(|Failure(why)| Outcome::Failed { why }, |()| Outcome::Succeeded)
             }
         };
@@ -68,7 +68,7 @@ impl Launch<'_> {
 
     fn execute(self, job: &Job, mut print: impl FnMut(&str)) -> Result<(), Failure> {
         let bounds =
-            Bounds { ends_on_flood: false, ..Bounds::new(wait(job.timeout), LONGEST_LINE) };
+            Bounds { ends_on_flood: false, ..Bounds::new(job.timeout.into(), LONGEST_LINE) };
         let mut child = (job.command.command(&job.surroundings(self.home)))
             .and_then(|mut command| Child::start(&mut command, bounds))
             .map_err(Failure::about("it could not be started"))?;

@@ -12,7 +12,6 @@ use checkrein_store::{Home, Realm};
 use checkrein_tools::{Failure, fail};
 
 use super::{Due, GRACE, Job, Launch, Outcome, Records, Run, Schedule, Timetable, folder};
-use crate::wait;
 
 const LOCK_PATIENCE: Wait = Wait::from_secs(30);
 
@@ -59,7 +58,7 @@ pub(crate) fn take<'a>(
     now: Time,
 ) -> Result<Vec<Due<'a>>, Failure> {
     let path = folder(home).join("schedule.lock");
-    let lock = home.disk().lock(&path, LOCK_PATIENCE).map_err(Failure::about(path.display()))?;
+    let lock = home.disk().hold(&path, LOCK_PATIENCE)?;
     let Some(_lock) = lock else { fail!("another tick has held {} too long", path.display()) };
     let stored = Schedule::read(home).map_err(|why| {
         Failure(format!("{why}. If it is damaged, delete it; each job then starts afresh"))
@@ -118,7 +117,7 @@ impl Launch<'_> {
             on_time.into_iter().map(start).for_each(drop);
             for run in late {
                 // One that lasts all day must not hold up the rest.
-                let _ = start(run).recv_timeout(wait(GRACE));
+                let _ = start(run).recv_timeout(GRACE.into());
             }
         });
         ended.try_iter().collect()

@@ -5,7 +5,9 @@
 
 use std::{fmt, str::FromStr};
 
-use checkrein_market::{Calendar, Duration, ParseError, Session, Time, from_text, new_york};
+use checkrein_market::{
+    Calendar, Duration, ParseError, Session, Time, from_text, new_york, one_line,
+};
 use croner::{
     Cron,
     parser::{CronParser, FixedTimeRule, Seconds, Year},
@@ -37,7 +39,7 @@ impl FromStr for When {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = one_line(text);
         let lower = text.to_lowercase();
         let rule = match (lower.strip_prefix("open"), lower.strip_prefix("close")) {
             (Some(rest), _) => offset(rest).map(Rule::Open),

@@ -1,8 +1,6 @@
 //! An artifact: what a role concluded, from what, by when, and how sure it is.
 
-use std::fmt;
-
-use checkrein_market::Time;
+use checkrein_market::{Time, display_as_stored};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -48,16 +46,6 @@ pub enum Readiness {
     Sourced,
     /// It is sourced, and is an accepting review, or a synthesis of what such reviews have read.
     Reviewed,
-}
-
-macro_rules! display_as_stored {
-    ($($name:ty),*) => {$(
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
 }
 
 display_as_stored!(

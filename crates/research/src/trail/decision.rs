@@ -214,8 +214,7 @@ impl Trail {
             ));
         }
         let record = self.save_new(record, taken)?;
-        disk.replace(&note, record.hash.as_str().as_bytes(), Durability::Synced)
-            .map_err(FileError::at(&note))?;
+        disk.write(&note, record.hash.as_str().as_bytes(), Durability::Synced)?;
         Ok(record)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use checkrein_market::ParseError;
+use checkrein_market::{ParseError, display_as_stored};
 use checkrein_store::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -54,11 +54,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Kind);
 
 /// Such as `artifact-3f9a1c2b7d`, and `artifact-3f9a1c2b7d-v2` for its second version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

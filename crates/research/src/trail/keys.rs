@@ -44,7 +44,7 @@ pub(super) fn in_home(home: &Home, name: impl AsRef<Path>) -> PathBuf {
 /// Held while one of those files is changed.
 pub(super) fn lock(home: &Home, name: &str) -> Result<checkrein_store::Lock, FileError> {
     let path = in_home(home, format!("{name}.lock"));
-    let lock = home.disk().lock(&path, Duration::from_secs(20)).map_err(FileError::at(&path))?;
+    let lock = home.disk().hold(&path, Duration::from_secs(20))?;
     lock.ok_or_else(|| FileError::new(&path, io::Error::other("it is held; try again")))
 }
 
@@ -85,7 +85,8 @@ impl Keys {
         if let Some(signer) = read(&self.home)? {
             return Ok(signer);
         }
-        let stored = Stored { format: FORMAT, key: random().map_err(FileError::at(&path))? };
+        let stored =
+            Stored { format: FORMAT, key: Digest::random().map_err(FileError::at(&path))? };
         self.home.disk().write_json(&path, &stored, Durability::Synced)?;
         signer(&stored).map_err(FileError::at(&path))
     }
@@ -99,10 +100,4 @@ fn read(home: &Home) -> Result<Option<Signer>, FileError> {
 
 fn signer(stored: &Stored) -> io::Result<Signer> {
     Signer::new_from_slice(stored.key.as_str().as_bytes()).map_err(io::Error::other)
-}
-
-pub(super) fn random() -> io::Result<Digest> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(Digest::of(bytes))
 }

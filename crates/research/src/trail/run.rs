@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{
     Detail, Heading, Kind, Record, Trail,
     files::{PRIVATE, SEALED},
-    keys,
     record::fenced,
 };
 use crate::{
@@ -62,7 +61,7 @@ impl Trail {
                 .map(|brain| Sealed { name: brain.title.clone(), hash: brain.hash }),
             context: context.transpose()?,
         };
-        let id = self.id(Kind::Run, &keys::random().map_err(FileError::at(&self.desk))?);
+        let id = self.id(Kind::Run, &Digest::random().map_err(FileError::at(&self.desk))?);
         let record = Record {
             known: cutoff.unwrap_or(self.now),
             inputs: brain.iter().map(Record::link).collect(),

@@ -1,9 +1,9 @@
 //! Sets two replays side by side: what differed between them, where they decided otherwise, and
 //! whether the difference in their results is more than chance.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use checkrein_market::{Date, Money, Time};
+use checkrein_market::{Date, Money, Time, display_as_stored};
 use checkrein_tools::{Failure, fail, show};
 use serde::{Deserialize, Serialize};
 
@@ -28,11 +28,7 @@ pub enum Factor {
     Market,
 }
 
-impl fmt::Display for Factor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Factor);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Contender {

@@ -10,7 +10,7 @@ use std::{
 use checkrein_kernel::MandateFile;
 use checkrein_lab::Bound;
 use checkrein_market::{Calendar, Catalog, Money, Symbol, Time};
-use checkrein_store::{Digest, Disk, Durability, FileError, FileSystem, Home};
+use checkrein_store::{Digest, Disk, Durability, FileError, FileSystem, Home, holds_files};
 use checkrein_tools::{Context, Failure, Init, Market, Options, Seed, fail, show};
 use checkrein_trading::AccountRef;
 use serde::{Deserialize, Serialize};
@@ -140,7 +140,7 @@ impl Stage {
             return self.check_same(&earlier, folder).map(|()| true);
         }
         for place in ["home", "desk"].map(|name| folder.join(name)) {
-            if fs::read_dir(&place).is_ok_and(|mut entries| entries.next().is_some()) {
+            if holds_files(&place) {
                 fail!("{} already holds files; name a new folder with --dir", place.display());
             }
         }
@@ -152,8 +152,7 @@ impl Stage {
         fs::create_dir_all(desk.join("strategies")).map_err(FileError::at(&desk))?;
         for (name, text) in &self.files {
             let path = desk.join(name);
-            disk.replace(&path, text.as_bytes(), Durability::Synced)
-                .map_err(FileError::at(&path))?;
+            disk.write(&path, text.as_bytes(), Durability::Synced)?;
         }
         let mut context = context(home.clone(), Some(desk.clone()));
         let (library, (file, _)) = (context.strategies().library()?, context.harness()?.mandate()?);

@@ -234,9 +234,7 @@ impl Runner {
             return None;
         }
         let usual = self.settings.bounds.time_for(self.watch.shortest);
-        Some(std::time::Duration::from_millis(
-            left.map_or(usual, |left| left.min(usual)).millis().unsigned_abs(),
-        ))
+        Some(left.map_or(usual, |left| left.min(usual)).into())
     }
 }
 

@@ -30,7 +30,7 @@ use std::{
 use checkrein_kernel::{Action, ExitReason, ExitRules, Mandate};
 use checkrein_market::{Session, Symbol, Time};
 use checkrein_signals::Library;
-use checkrein_store::{Alert, Digest, FileError, Head, Lock, Log, Severity};
+use checkrein_store::{Alert, Digest, Head, Lock, Log, Severity};
 use checkrein_tools::{Context, Failure, Options, Role, autonomy::Post, fail, show};
 use checkrein_trading::{AccountRef, Actor, Ask, Identity};
 
@@ -92,7 +92,7 @@ impl Runner {
         let post = Post::of(&home, account);
         // A process that asks whether there is a runner holds this lock for a moment.
         let (path, patience) = (post.lock_path(), std::time::Duration::from_millis(300));
-        let Some(lock) = home.disk().lock(&path, patience).map_err(FileError::at(&path))? else {
+        let Some(lock) = home.disk().hold(&path, patience)? else {
             fail!("account {account} already has a runner; `checkrein run --status` shows it")
         };
         let mut runner = Self {
@@ -256,8 +256,7 @@ impl Runner {
     }
 
     fn alert(&self, now: Time, severity: Severity, code: &str, text: String) {
-        let (at, account, code) = (now.to_string(), self.account.clone(), code.to_owned());
-        self.post.home.alert(&Alert { at, severity, account, code, text });
+        self.post.home.alert(&Alert::new(now, severity, &self.account, code, text));
     }
 
     /// Notes that a series cannot be read, or with `None` that it can.

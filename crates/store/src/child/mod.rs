@@ -84,8 +84,6 @@ pub struct Finished {
     /// Less the lines that were already taken.
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// Whether any output was dropped.
-    pub is_cut: bool,
 }
 
 impl Finished {
@@ -229,7 +227,7 @@ impl Child {
         };
         let limit = self.bounds.output_bytes;
         let (stdout, stderr) = (self.stdout.end(limit), self.stderr.end(limit));
-        Finished { ending, stdout, stderr, is_cut: self.is_flooded() }
+        Finished { ending, stdout, stderr }
     }
 
     /// Ends it now, unless it has ended.

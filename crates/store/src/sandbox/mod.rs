@@ -70,11 +70,10 @@ impl Sandbox {
     /// Reads all but `home` and every other home, writes nothing, may start processes and may use
     /// the network. Unix sockets are closed to it, since a service behind one could act for it.
     pub fn without_homes(home: &Path) -> Self {
-        let others = Home::root().into_iter().chain(Home::locate_all().into_iter().flatten());
         Self {
             readable: vec!["/".into()],
             writable: vec!["/dev/null".into()],
-            hidden: others.chain([home.to_owned()]).map(|home| real(&home)).collect(),
+            hidden: Home::all_hidden(home).map(|home| real(&home)).collect(),
             network: true,
             alone: false,
             memory_bytes: None,

@@ -58,7 +58,7 @@ fn a_tolerated_flood_leaves_only_its_end() {
 
     let ran = Child::run(&mut shell("seq 100000"), b"", bounds).unwrap();
 
-    assert!(ran.ending.is_success() && ran.is_cut);
+    assert!(ran.ending.is_success());
     assert_eq!(ran.stdout, b"100000\n");
 }
 

@@ -1,7 +1,7 @@
 //! Gives a forward test its account.
 
 use checkrein_kernel::MandateFile;
-use checkrein_store::{Durability, FileError};
+use checkrein_store::Durability;
 use checkrein_tools::{Context, Failure, fail};
 use checkrein_trading::AccountRef;
 use toml_edit::{DocumentMut, Item, Table, value};
@@ -87,8 +87,6 @@ fn add(
     added.insert("accounts", Item::Table(accounts));
     let text = format!("{}\n\n# Added by `checkrein forward start`.\n{added}", text.trim_end());
     context.harness()?.check_mandate(text.as_bytes(), &path)?;
-    home.disk()
-        .replace(&path, text.as_bytes(), Durability::Synced)
-        .map_err(FileError::at(&path))?;
+    home.disk().write(&path, text.as_bytes(), Durability::Synced)?;
     Ok(name)
 }

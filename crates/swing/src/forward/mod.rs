@@ -11,7 +11,7 @@ use std::time::Duration as Wait;
 use checkrein_kernel::{BrokerKind, MandateFile};
 use checkrein_market::{Calendar, Date, StrategyName, Time, Timeframe};
 use checkrein_signals::{SignalKind, Status, Strategy};
-use checkrein_store::{Digest, Durability, FileError, Home};
+use checkrein_store::{Digest, Durability, Home};
 use checkrein_tools::{Context, Failure, Strategies, fail, show};
 use checkrein_trading::AccountRef;
 use serde::{Deserialize, Serialize};
@@ -157,10 +157,8 @@ impl ForwardTests {
         change: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let path = home.path().join(FILE);
-        let lock = home.disk().lock(&path.with_extension("lock"), LOCK_PATIENCE);
-        let Some(_lock) = lock.map_err(FileError::at(&path))? else {
-            fail!("another forward test is being started; try again")
-        };
+        let lock = home.disk().hold(&path.with_extension("lock"), LOCK_PATIENCE)?;
+        let Some(_lock) = lock else { fail!("another forward test is being started; try again") };
         let mut tests = Self::read(home)?;
         let changed = change(&mut tests)?;
         home.disk().write_json(&path, &tests, Durability::Synced)?;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use checkrein_kernel::Trade;
-use checkrein_market::{Calendar, Money, Time};
+use checkrein_market::{Calendar, Money, Time, display_as_stored};
 use checkrein_tools::{Context, Failure, History, Performance, Strategies, show};
 use checkrein_trading::AccountRef;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,6 @@ use super::{Benchmark, ForwardTest, ForwardTests};
 
 /// A mean this many standard errors away is not put down to luck.
 const STANDARD_ERRORS: f64 = 2.0;
-const DAY_MILLIS: f64 = 86_400_000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -130,8 +129,7 @@ impl ForwardTest {
             Sample::of(closed.iter().filter_map(|trade| value(trade)).collect())
         };
         let (dollars, r) = (sample(|trade| Some(trade.net().to_f64())), sample(Trade::r_multiple));
-        let held =
-            sample(|trade| Some((trade.exit?.0 - trade.opened_at).millis() as f64 / DAY_MILLIS));
+        let held = sample(|trade| Some((trade.exit?.0 - trade.opened_at).in_days()));
         let is_complete = days >= self.required_days && sum.trades >= self.required_trades;
         let verdict = match self.stopped_at {
             None if !is_same => Verdict::Changed,
@@ -164,11 +162,7 @@ pub(super) fn figures(win_rate: Option<f64>, factor: Option<f64>, mean_r: Option
     figures.map(|figure| show::optional(", ", figure)).concat()
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Verdict);
 
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

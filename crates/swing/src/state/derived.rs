@@ -137,13 +137,9 @@ fn regime(context: &mut Context, home: &Home, now: Time) -> Result<(), Failure> 
         && kind(before) != kind(current)
         && told.is_none_or(|told| told.moved.day < current.moved.day)
     {
-        home.alert(&Alert {
-            at: now.to_string(),
-            severity: if current.warning { Severity::Warning } else { Severity::Info },
-            account: "market".into(),
-            code: "regime_changed".into(),
-            text: format!("the market is now {current}; it was {before}"),
-        });
+        let severity = if current.warning { Severity::Warning } else { Severity::Info };
+        let text = format!("the market is now {current}; it was {before}");
+        home.alert(&Alert::new(now, severity, "market", "regime_changed", text));
     }
     write(home, "regime", regime, now)
 }

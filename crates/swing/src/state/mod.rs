@@ -4,10 +4,10 @@
 
 mod derived;
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use checkrein_market::{StrategyName, Time};
-use checkrein_store::{Durability, Home};
+use checkrein_store::{Durability, Home, stems_in};
 use checkrein_tools::{Failure, fail};
 use serde::{
     Deserialize, Serialize,
@@ -31,12 +31,9 @@ pub struct StateFile<T = Value> {
 
 /// In alphabetical order.
 pub fn names(home: &Home) -> Vec<String> {
-    let entries = fs::read_dir(folder(home)).into_iter().flatten().flatten();
-    let stem =
-        |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.into());
-    let mut names: Vec<String> = entries.filter_map(stem).collect();
+    let mut names = stems_in(&folder(home), ".json");
     names.retain(|name| path(home, name).is_ok());
-    names.sort();
+
     names
 }
 

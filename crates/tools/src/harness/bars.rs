@@ -3,7 +3,7 @@
 use std::{borrow::Cow, fs};
 
 use checkrein_market::{Duration, Symbol, Timeframe};
-use checkrein_store::{Durability, FileError};
+use checkrein_store::Durability;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -112,7 +112,7 @@ impl Call for BarsFetch {
         }
         let mut text = Vec::new();
         checkrein_formats::write_json(&mut text, &chart.bars, symbol.as_str())?;
-        home.disk().replace(&path, &text, Durability::Cache).map_err(FileError::at(&path))?;
+        home.disk().write(&path, &text, Durability::Cache)?;
         let (count, closed, tick, tick_value) =
             (chart.bars.len(), chart.closed_at(), instrument.tick, instrument.tick_value());
         let mut text = format!(

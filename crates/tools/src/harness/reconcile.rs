@@ -63,7 +63,7 @@ impl Call for Reconcile {
         }
         let mut candidates = candidates(context, self.day, timeframe)?;
         let notes = Journal::of(&home).recent()?;
-        let family = |symbol| file.catalog.get(symbol).micro_of.unwrap_or(symbol);
+        let family = |symbol| file.catalog.get(symbol).family();
         for candidate in &mut candidates {
             let follows = |at: Time| at >= candidate.at && at - candidate.at <= WINDOW;
             let takes = |Placed { at, order, setup, .. }: &Placed| {

@@ -13,8 +13,6 @@ use serde::{Deserialize, Serialize};
 use super::{OptionRow, TradeRow, optional};
 use crate::{Context, Failure, History, Performance};
 
-const DAY_MILLIS: f64 = 86_400_000.0;
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tracker {
     /// The closed ones in the order that they closed, and then the open ones.
@@ -71,7 +69,7 @@ impl Tracker {
 
 impl Tracked {
     fn new(row: TradeRow, trade: &Trade, is_future: bool, now: Time) -> Self {
-        let held = (row.exit_time.unwrap_or(now) - trade.opened_at).millis() as f64 / DAY_MILLIS;
+        let held = (row.exit_time.unwrap_or(now) - trade.opened_at).in_days();
         let traded = (trade.exit_value - trade.entry_value) * trade.side.sign();
         Self {
             row,

@@ -23,8 +23,11 @@ pub fn count(count: usize, noun: &str) -> String {
 }
 
 fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str, none: &str) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() { none.to_owned() } else { items.join(separator) }
+    let mut texts = Vec::new();
+    for item in items {
+        texts.push(item.to_string());
+    }
+    if texts.is_empty() { none.to_owned() } else { texts.join(separator) }
 }
 
 /// Separated by commas, or else `none`.

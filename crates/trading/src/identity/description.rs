@@ -1,8 +1,7 @@
 //! What each of the three hashes is a hash of.
 
-use std::fmt;
-
 use checkrein_kernel::Mandate;
+use checkrein_market::display_as_stored;
 use checkrein_store::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -30,11 +29,7 @@ pub enum Part {
     Agent,
 }
 
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Part);
 
 /// Plain JSON throughout, so that any release can read and compare what any other has stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

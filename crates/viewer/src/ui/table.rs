@@ -46,7 +46,15 @@ pub fn table<'a, Row: IntoIterator<Item = Markup>>(
     columns: impl AsRef<[Column<'a>]>,
     rows: impl IntoIterator<Item = Row>,
 ) -> Markup {
-    let columns = columns.as_ref();
+    let mut cells = Vec::new();
+    for row in rows {
+        cells.push(Vec::from_iter(row));
+    }
+    draw(label, columns.as_ref(), &cells)
+}
+
+/// Not generic, so that it is compiled once and not for each table.
+fn draw(label: &str, columns: &[Column<'_>], rows: &[Vec<Markup>]) -> Markup {
     html! {
         div.table role="group" aria-label=(label) tabindex="0" {
             table {

@@ -9,7 +9,7 @@ use checkrein_brokers::{
 use checkrein_kernel::{Attempt, BrokerKind, MandateFile, Preset};
 use checkrein_market::{Contract, Symbol};
 use checkrein_net::Address;
-use checkrein_store::{Durability, FileError, Home};
+use checkrein_store::{Durability, Home};
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness};
 
@@ -327,11 +327,7 @@ fn append(harness: &Harness, tables: &Tables<'_>, link: &Link) -> Result<(), Fai
         );
     }
     link.connection.save(&link.home, tables.name)?;
-    Ok(link
-        .home
-        .disk()
-        .replace(&path, text.as_bytes(), Durability::Synced)
-        .map_err(FileError::at(&path))?)
+    Ok(link.home.disk().write(&path, text.as_bytes(), Durability::Synced)?)
 }
 
 fn follow(

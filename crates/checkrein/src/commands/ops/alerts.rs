@@ -134,13 +134,8 @@ fn test(home: &Home, now: Time, place: &Place) -> Result<(), Failure> {
     if channels.channels.is_empty() {
         fail!("no channel is set; choose one with `{} alerts edit`", place.program());
     }
-    let alert = Alert {
-        at: now.to_string(),
-        severity: Severity::Urgent,
-        account: "test".into(),
-        code: "test".into(),
-        text: "This is only a test. An urgent alert would reach you like this.".into(),
-    };
+    let text = "This is only a test. An urgent alert would reach you like this.";
+    let alert = Alert::new(now, Severity::Urgent, "test", "test", text.into());
     let results = channels.send_now(home, &alert);
     for (name, sent) in &results {
         say!("{name}: {}", sent.as_ref().err().map_or("sent", |why| &why.0));

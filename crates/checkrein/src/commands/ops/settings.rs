@@ -20,9 +20,7 @@ pub(super) fn edit_file(
     check: impl Fn(&[u8]) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let draft = path.with_extension("draft.toml");
-    let write = |path, bytes: &[u8]| {
-        home.disk().replace(path, bytes, Durability::Synced).map_err(FileError::at(path))
-    };
+    let write = |path, bytes: &[u8]| home.disk().write(path, bytes, Durability::Synced);
     if !draft.exists() {
         let present =
             if path.exists() { fs::read(path).map_err(FileError::at(path))? } else { first.into() };

@@ -1,7 +1,5 @@
 //! `checkrein tick`, which runs every minute and seldom has anything to do.
 
-use std::env;
-
 use checkrein_market::Time;
 use checkrein_ops::{
     Settings, Tick,
@@ -11,11 +9,10 @@ use checkrein_ops::{
 use checkrein_store::{Home, Realm};
 use checkrein_tools::{Context, Failure, fail, show};
 use checkrein_trading::Watcher;
-use clap::Parser;
 
 use crate::{commands::watch, place::Place};
 
-const NAME: &str = "tick";
+pub(crate) const NAME: &str = "tick";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -27,24 +24,7 @@ pub(crate) struct Args {
     to: Option<Time>,
 }
 
-/// The command as a scheduler has it, read without building every other command's parser.
-#[derive(Parser)]
-#[command(name = NAME)]
-struct Alone {
-    #[command(flatten)]
-    args: Args,
-    #[command(flatten)]
-    place: Place,
-}
-
-/// `None` for any other command line, and for a mistaken one, which the full parser explains.
-pub(crate) fn shortcut() -> Option<Result<(), Failure>> {
-    env::args_os().nth(1).filter(|first| first == NAME)?;
-    let Alone { args, place } = Alone::try_parse_from(env::args_os().skip(1)).ok()?;
-    Some(run(&args, &place))
-}
-
-pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
+pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let context = &mut place.owners_context()?;
     if let Some(to) = args.to {
         return walk(context, to);

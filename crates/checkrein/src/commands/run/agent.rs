@@ -8,6 +8,7 @@ use checkrein_hosts::{
 };
 use checkrein_market::{Duration, Money, Symbol};
 use checkrein_runner::{Bounds, Decider, Settings, Trigger};
+use checkrein_store::find_program;
 use checkrein_tools::{Failure, fail};
 
 use crate::cli::Account;
@@ -95,11 +96,6 @@ pub(super) fn dollars(text: &str) -> Result<Money, String> {
     (amount > Money::ZERO).then_some(amount).ok_or_else(|| "it must be more than 0".into())
 }
 
-fn is_installed(host: Host) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .any(|folder| folder.join(host.name()).is_file())
-}
-
 impl Args {
     pub(super) fn settings(self) -> Result<Settings, Failure> {
         let decider = match self.agent {
@@ -110,7 +106,7 @@ impl Args {
                 )
             }
             Some(Choice(None)) => Decider::Rules,
-            Some(Choice(Some(Provider::Host(host)))) if !is_installed(host) => {
+            Some(Choice(Some(Provider::Host(host)))) if find_program(host.name()).is_none() => {
                 fail!("{host} is not on the PATH; install it and log in, or try --agent rules")
             }
             Some(Choice(Some(provider))) => {

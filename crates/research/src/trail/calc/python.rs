@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use checkrein_store::{Bounds, Child, Digest, FileError, Sandbox};
+use checkrein_store::{Bounds, Child, Digest, FileError, Sandbox, find_program};
 use serde::Deserialize;
 
 use crate::{
@@ -97,11 +97,8 @@ impl Python {
 
 /// A link is not followed, because a virtual environment is known by where its link is.
 fn locate(name: &Path, desk: Option<&Path>) -> Result<PathBuf, Error> {
-    let folders = env::var_os("PATH").unwrap_or_default();
     let found = match name.components().count() {
-        1 if !name.is_dir() => {
-            env::split_paths(&folders).map(|folder| folder.join(name)).find(|one| one.is_file())
-        }
+        1 if !name.is_dir() => find_program(name),
         _ => [name.to_owned(), name.join("bin/python3")].into_iter().find(|one| one.is_file()),
     };
     let Some(found) = found else {

@@ -6,7 +6,7 @@ use checkrein_market::{Duration, Price, Side, Symbol, Time};
 use checkrein_signals::{Library, Status, Strategy};
 use checkrein_tools::{Context, Failure, fired, show};
 
-use super::window::{Window, charted};
+use super::window::Window;
 use crate::{
     Link, Visit,
     index::{Decided, Filled, Index, Outcome, Purpose},
@@ -84,7 +84,7 @@ pub(super) fn within(
 ) -> Result<Vec<Mark>, Failure> {
     let symbol = window.instrument.symbol;
     let is_here = |at: Time, traded: Option<Symbol>| {
-        window.span.contains(&at) && traded.map(charted) == Some(symbol)
+        window.span.contains(&at) && traded.map(Symbol::underlying) == Some(symbol)
     };
     let fills =
         index.fills.iter().rev().filter(|fill| is_here(fill.at, Some(fill.contract.symbol)));
@@ -102,7 +102,7 @@ pub(super) fn within(
         let soon = index.decisions.get(first..).unwrap_or_default().iter();
         let decision = soon.take_while(|one| acting.contains(&one.place.at)).find(|one| {
             one.setup == Some(signal.strategy)
-                && one.symbol.map(charted) == Some(symbol)
+                && one.symbol.map(Symbol::underlying) == Some(symbol)
                 && one.is_entry
         });
         let first = index.asides.list.partition_point(|aside| aside.at < acting.start);

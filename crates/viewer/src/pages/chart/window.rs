@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use checkrein_market::{Bars, Date, Duration, Instrument, OptionTerms, Symbol, Time, Timeframe};
+use checkrein_market::{Bars, Date, Duration, Instrument, Symbol, Time, Timeframe};
 use checkrein_signals::Library;
 use checkrein_tools::{Context, Failure, fail};
 use jiff::tz::TimeZone;
@@ -16,11 +16,6 @@ const TIMEFRAMES: [&str; 9] = ["1m", "3m", "5m", "15m", "30m", "1h", "4h", "1d",
 /// The first is the zone of the exchanges' calendars. CME's own notices use the second.
 pub(super) const ZONES: [(&str, &str); 3] =
     [("New York", "America/New_York"), ("Chicago", "America/Chicago"), ("UTC", "UTC")];
-
-/// An option is shown on the chart of its underlying.
-pub(super) fn charted(symbol: Symbol) -> Symbol {
-    OptionTerms::of(symbol).map_or(symbol, |terms| terms.root)
-}
 
 /// What can be charted, what is usual, and what the address asks for.
 pub(super) struct Choices {
@@ -44,13 +39,13 @@ impl Choices {
         symbol: Option<Symbol>,
     ) -> Result<Option<Self>, Failure> {
         let stored = context.tapes()?.symbols();
-        let traded = index.fills.last().map(|fill| charted(fill.contract.symbol));
+        let traded = index.fills.last().map(|fill| fill.contract.symbol.underlying());
         let mut likely =
             traded.iter().chain(&visit.account.mandate.instruments).chain(stored.keys());
         let Some(&usual_symbol) = likely.find(|symbol| stored.contains_key(symbol)) else {
             return Ok(None);
         };
-        let symbol = symbol.map_or(usual_symbol, charted);
+        let symbol = symbol.map_or(usual_symbol, Symbol::underlying);
         let finest = stored.get(&symbol).copied();
         let can_be_made =
             |timeframe: &Timeframe| finest.is_some_and(|finest| finest.divides(*timeframe));
