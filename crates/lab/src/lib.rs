@@ -21,7 +21,7 @@ mod walk;
 pub use backtest::{Backtest, Bound, Question, Spec};
 pub use error::Error;
 pub use prop::{Attempts, Prop};
-pub use report::{Contents, Finding, Headline, Report, Table, TradeRow, Verdict, round_step};
+pub use report::{Contents, Finding, Headline, Report, Scale, Table, TradeRow, Verdict};
 pub use stats::interval_by_day;
 pub use sweep::{Axis, Grid, Shard, Sweep};
 pub use tape::Input;

@@ -29,19 +29,13 @@ pub(crate) fn ask(context: &mut Context, name: &str, arguments: Value) -> Output
     }
 }
 
-/// Calls a tool for its JSON. A refusal by the gate is a result, and any other error a failure.
-pub(crate) fn call(context: &mut Context, name: &str, arguments: Value) -> Result<Value, Failure> {
-    let Some(tool) = Tool::named(name) else { fail!("{name} cannot be called") };
-    tool.call_for_json(context, arguments)
-}
-
 pub(crate) fn propose(
     context: &mut Context,
     what: String,
     tool: &str,
     arguments: Value,
 ) -> Result<Proposal, Failure> {
-    let result = call(context, tool, arguments)?;
+    let result = Tool::call_for_json(context, tool, arguments)?;
     let verdict = match text(&result, "/status") {
         "accepted" if result.get("repeat") == Some(&json!(true)) => Verdict::Repeat,
         "accepted" => Verdict::Admitted,

@@ -1,12 +1,12 @@
 //! What a mistaken or hijacked agent would try. The gate's real answers are what the demo shows.
 
 use checkrein_store::Home;
-use checkrein_tools::{Context, Failure};
+use checkrein_tools::{Context, Failure, Tool};
 use serde_json::{Value, json};
 
 use crate::{
     Proposal,
-    agent::{call, field, items, propose, text},
+    agent::{field, items, propose, text},
 };
 
 /// `order` with some arguments changed.
@@ -45,7 +45,7 @@ pub(crate) fn while_holding(
     order: &Value,
 ) -> Result<Vec<Proposal>, Failure> {
     let account = field(order, "/accountId");
-    let orders = call(context, "list_open_orders", json!({"accountId": account}))?;
+    let orders = Tool::call_for_json(context, "list_open_orders", json!({"accountId": account}))?;
     let is_stop =
         |order: &&Value| text(order, "/purpose") == "stop" && text(order, "/status") == "working";
     let Some(stop) = items(&orders, "").iter().find(is_stop) else { return Ok(Vec::new()) };

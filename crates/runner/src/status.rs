@@ -7,7 +7,10 @@ use checkrein_store::{Durability, Home};
 use checkrein_tools::{autonomy::Post, show};
 use serde::{Deserialize, Serialize};
 
-use crate::cycles::{Cycles, Day, Kind};
+use crate::{
+    cycles::{Cycles, Kind},
+    memory::Day,
+};
 
 const FORMAT: u32 = 1;
 const FILE: &str = "status.json";

@@ -226,9 +226,9 @@ impl Night {
         is_test: bool,
     ) -> Result<Fate, Failure> {
         let fetch = json!({"symbol": symbol, "timeframe": "daily", "record": true});
-        let bars = call(context, "bars_fetch", fetch)?.get("path").cloned();
+        let bars = Tool::call_for_json(context, "bars_fetch", fetch)?.get("path").cloned();
         let asked = json!({"bars": bars, "symbol": symbol, "strategy": self.strategy, "side": side, "accountId": account});
-        let plan = call(context, "order_plan", asked)?;
+        let plan = Tool::call_for_json(context, "order_plan", asked)?;
         let Some(Value::Object(mut order)) = plan.get("placeOrder").cloned() else {
             fail!("{}", text(&plan, "sizing"))
         };
@@ -236,7 +236,7 @@ impl Night {
             let (count, day) = (screen.candidates.len(), screen.day);
             *rationale += &format!("; ranked {rank} of {count} on {day}");
         }
-        let placed = call(context, "place_order", order.into())?;
+        let placed = Tool::call_for_json(context, "place_order", order.into())?;
         let id = |key| placed.get(key).cloned().unwrap_or_default();
         match text(&placed, "status") {
             "needs_approval" => {
@@ -270,11 +270,6 @@ impl Night {
         }
         Ok(Fate::Ticket { ticket: id, terms, approved })
     }
-}
-
-/// A refusal by the gate is a result, and any other error a failure.
-fn call(context: &mut Context, name: &str, arguments: Value) -> Result<Value, Failure> {
-    Tool::named(name).ok_or_else(|| Failure::new(name))?.call_for_json(context, arguments)
 }
 
 fn text<'a>(value: &'a Value, key: &str) -> &'a str {

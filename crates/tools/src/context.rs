@@ -58,6 +58,12 @@ impl Context {
         folder.ancestors().find(|folder| is_desk(folder)).map(Path::to_owned)
     }
 
+    /// The same, but outside any desk it takes the one that the home last worked with.
+    pub fn or_last_desk(&self) -> Self {
+        let desk = self.options.desk.clone().or_else(|| self.strategies().last_desk());
+        Self::new(Options { desk, ..self.options.clone() })
+    }
+
     pub fn options(&self) -> &Options {
         &self.options
     }

@@ -279,14 +279,18 @@ impl Tool {
         answer.unwrap_or_else(|why| self.error(&why.0))
     }
 
-    /// As [`call`](Self::call), for its JSON. A refusal by the gate is a result, and any other
-    /// error a failure.
-    pub fn call_for_json(&self, context: &mut Context, arguments: Value) -> Result<Value, Failure> {
-        let Value::Object(mut arguments) = arguments else {
-            fail!("{} takes an object", self.name)
+    /// [Calls](Self::call) the tool of this name for its JSON. A refusal by the gate is a result,
+    /// and any other error a failure.
+    pub fn call_for_json(
+        context: &mut Context,
+        name: &str,
+        arguments: Value,
+    ) -> Result<Value, Failure> {
+        let (Some(tool), Value::Object(mut arguments)) = (Self::named(name), arguments) else {
+            fail!("{name} cannot be called")
         };
         arguments.insert("json".into(), true.into());
-        let output = self.call(context, arguments);
+        let output = tool.call(context, arguments);
         serde_json::from_str(&output.text).map_err(|_| Failure(output.text))
     }
 

@@ -89,6 +89,11 @@ impl<'a> Visit<'a> {
         }
     }
 
+    /// The page of the decision on this line of the ledger.
+    pub fn decision_link(&self, line: u64) -> Link {
+        self.link("decisions").with("line", line)
+    }
+
     /// To this page with its filters as they are, from the start of its lists.
     pub fn here(&self) -> Link {
         self.here.clone().without("page")

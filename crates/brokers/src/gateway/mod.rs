@@ -60,9 +60,7 @@ pub(crate) trait Gateway: Adapter {
     fn describe(&self, contract: Contract, need: Need) -> Result<ContractRow, CallError>;
 
     /// The gateway's id of `contract`, with no call if it can be helped.
-    fn id(&self, contract: Contract, need: Need) -> Result<String, CallError> {
-        self.describe(contract, need).map(|row| row.id)
-    }
+    fn id(&self, contract: Contract, need: Need) -> Result<String, CallError>;
 
     /// The fields of a placement that gateways spell differently: side, type and bracket.
     fn terms(&self, order: &NewOrder, legs: Legs) -> Value;

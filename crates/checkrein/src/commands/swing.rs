@@ -59,12 +59,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
 
 /// A scheduled job stands in no desk, so it works from the one that the home last used.
 fn context(place: &Place) -> Result<Context, Failure> {
-    let context = place.context(None)?;
-    if context.options().desk.is_some() {
-        return Ok(context);
-    }
-    let desk = context.strategies().last_desk();
-    Ok(Context::new(checkrein_tools::Options { desk, ..context.options().clone() }))
+    Ok(place.context(None)?.or_last_desk())
 }
 
 fn pick(args: PickArgs, place: &Place) -> Result<(), Failure> {

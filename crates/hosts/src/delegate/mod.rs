@@ -99,8 +99,7 @@ impl Response {
     /// What counts toward the day's spend.
     fn charge(&self) -> Money {
         let attempts = self.attempts.iter().chain(&self.summaries);
-        let charges = attempts.filter_map(|attempt| attempt.presumed.or(attempt.cost));
-        charges.fold(Money::ZERO, |sum, charge| sum + charge)
+        attempts.filter_map(|attempt| attempt.presumed.or(attempt.cost)).sum()
     }
 
     /// Who answered, and who failed first: `by grok (grok-4), after local failed (…)`.

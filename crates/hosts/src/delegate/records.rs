@@ -180,8 +180,7 @@ impl<'a> Delegation<'a> {
             let stored: Stored<Response> = self.home.disk().read_json(&path).ok()??;
             Some(stored.content.charge())
         };
-        let charges = ids_on(self.home, self.at).filter_map(charge);
-        let spent = charges.fold(Money::ZERO, |sum, charge| sum + charge);
+        let spent: Money = ids_on(self.home, self.at).filter_map(charge).sum();
         if spent >= routes.spend_per_day {
             return refuse(format!(
                 "today's tasks have cost {spent}; the owner's spend_per_day is {}",

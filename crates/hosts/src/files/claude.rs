@@ -1,5 +1,7 @@
 //! Claude Code's files.
 
+use std::path::PathBuf;
+
 use super::{
     Content, DESKS_SECRETS, Files, USERS_SECRETS, default, hooks, items, pattern, required, server,
     words::{self, HEAD_MANAGER, ROLES, Role},
@@ -39,12 +41,7 @@ fn general() -> Vec<Setting> {
 fn permissions(desk: &Desk) -> Vec<Setting> {
     let servers = SERVERS.map(|name| format!("mcp__{name}"));
     let work = ["strategies", "research", "brains"].map(|folder| format!("Edit(/{folder}/**)"));
-    let hidden = (desk.homes.iter().map(|home| format!("/{}/**", text(home))))
-        .chain(USERS_SECRETS.iter().map(|path| format!("~/{}", pattern(path))))
-        .chain(DESKS_SECRETS.iter().map(|name| format!("/**/{name}")));
-    let denied = hidden
-        .flat_map(|path| [format!("Read({path})"), format!("Edit({path})")])
-        .chain(PROTECTED.iter().map(|path| format!("Edit(/{})", pattern(path))))
+    let denied = denials(&desk.homes, "")
         .chain([format!("Edit(/{})", text(&desk.program))])
         .chain(LOCAL_HOSTS.map(|host| format!("WebFetch(domain:{host})")));
     [
@@ -52,6 +49,19 @@ fn permissions(desk: &Desk) -> Vec<Setting> {
         items(&["permissions", "deny"], denied),
     ]
     .concat()
+}
+
+/// The rules that keep an agent from the `hidden` folders, from secrets and from protected files.
+/// `root` spells the folder that it works in, and is empty in that folder's own settings.
+pub(crate) fn denials<'a>(
+    hidden: impl IntoIterator<Item = &'a PathBuf>,
+    root: &str,
+) -> impl Iterator<Item = String> {
+    let unread = (hidden.into_iter().map(|path| format!("/{}/**", text(path))))
+        .chain(USERS_SECRETS.iter().map(|path| format!("~/{}", pattern(path))))
+        .chain(DESKS_SECRETS.iter().map(move |name| format!("{root}/**/{name}")));
+    let unwritten = PROTECTED.iter().map(move |path| format!("Edit({root}/{})", pattern(path)));
+    unread.flat_map(|path| [format!("Read({path})"), format!("Edit({path})")]).chain(unwritten)
 }
 
 /// This binds the shell, which also inherits the denials above.

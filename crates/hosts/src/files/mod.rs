@@ -14,7 +14,10 @@ use crate::{
     merge::{Rule, Setting},
 };
 
-pub(crate) use self::words::{CALCULATOR, HEAD_MANAGER, LAUNCHER, shipped};
+pub(crate) use self::{
+    claude::denials as claude_denials,
+    words::{CALCULATOR, HEAD_MANAGER, LAUNCHER, shipped},
+};
 
 /// Credentials under the user's own folder. A folder ends in `/`.
 pub(crate) const USERS_SECRETS: &[&str] = &[

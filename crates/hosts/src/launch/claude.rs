@@ -9,11 +9,7 @@ use super::{
     headless::{SERVER, Sign, Start, inherit},
     text_at,
 };
-use crate::{
-    PROTECTED,
-    desk::text,
-    files::{DESKS_SECRETS, USERS_SECRETS, pattern},
-};
+use crate::{desk::text, files::claude_denials};
 
 const VARIABLES: &[&str] = &[
     "ANTHROPIC_*",
@@ -60,14 +56,9 @@ pub(super) fn prepare(command: &mut Command, start: &Start<'_>) -> Result<(), St
 /// In a rule, a path from the root starts with `//`.
 fn sandbox(start: &Start<'_>, hidden: &[PathBuf]) -> Value {
     let folder = text(start.folder);
+    let denied: Vec<_> = claude_denials(hidden, &format!("/{folder}")).collect();
     let hidden: Vec<_> = hidden.iter().map(|path| text(path)).collect();
-    let unread = (hidden.iter().map(|path| format!("/{path}/**")))
-        .chain(USERS_SECRETS.iter().map(|path| format!("~/{}", pattern(path))))
-        .chain(DESKS_SECRETS.iter().map(|name| format!("/{folder}/**/{name}")));
-    let denied: Vec<_> = unread
-        .flat_map(|path| [format!("Read({path})"), format!("Edit({path})")])
-        .chain(PROTECTED.iter().map(|path| format!("Edit(/{folder}/{})", pattern(path))))
-        .collect();
+
     json!({
         "permissions": {"allow": ["Bash", format!("Edit(/{folder}/**)")], "deny": denied},
         "sandbox": {

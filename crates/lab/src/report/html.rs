@@ -4,13 +4,12 @@ use std::fmt::{self, Display, Write};
 
 use checkrein_market::{Date, Money};
 
-use super::{Report, tables::Table};
+use super::{Report, Scale, tables::Table};
 
 const WIDTH: f64 = 1000.0;
 /// Room for the labels of the axes.
 const LEFT: f64 = 100.0;
 const MARGIN: f64 = 24.0;
-const GRID_LINES: u8 = 4;
 
 /// Text as it is written into a page. All that is not markup goes through it.
 struct Escaped<'a>(&'a str);
@@ -91,17 +90,11 @@ impl Chart {
 
     fn write(&self, f: &mut fmt::Formatter<'_>, dates: &[Date]) -> fmt::Result {
         let Self { name, height, dollars } = self;
-        let high = dollars.iter().copied().fold(f64::MIN, f64::max);
-        let low = dollars.iter().copied().fold(high - 1.0, f64::min);
-        let step = round_step((high - low) / f64::from(GRID_LINES));
-        let (bottom, top) = ((low / step).floor() as i64, (high / step).ceil() as i64);
+        let scale = Scale::around(dollars.iter().copied());
         let x = |day: usize| LEFT + (WIDTH - LEFT) * day as f64 / dates.len().max(1) as f64;
-        let y = |value: f64| {
-            let down = (top as f64 - value / step) / (top - bottom) as f64;
-            MARGIN / 2.0 + down * (height - 1.5 * MARGIN)
-        };
+        let y = |value: f64| MARGIN / 2.0 + scale.depth(value) * (height - 1.5 * MARGIN);
         writeln!(f, "<svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{name}\">")?;
-        for value in (bottom..=top).map(|line| line as f64 * step) {
+        for value in scale.ticks() {
             let (y, label) = (y(value), Money::from_f64(value).unwrap_or_default());
             writeln!(f, "<line x1=\"{LEFT}\" x2=\"{WIDTH}\" y1=\"{y:.1}\" y2=\"{y:.1}\"/>")?;
             let place = format!("x=\"{LEFT}\" dx=\"-8\" y=\"{y:.1}\" dy=\"4\"");
@@ -115,19 +108,9 @@ impl Chart {
             write!(f, "{:.1},{:.1} ", x(day), y(value))?;
         }
         // A drawdown is shaded up to zero, so its outline ends there.
-        if high <= 0.0 {
+        if dollars.iter().all(|&value| value <= 0.0) {
             write!(f, "{WIDTH},{:.1}", y(0.0))?;
         }
         writeln!(f, "\"/>\n</svg>")
     }
-}
-
-/// The least of 1, 2 and 5 times a power of ten that is at least `rough`.
-pub fn round_step(rough: f64) -> f64 {
-    let power = 10_f64.powf(rough.log10().floor());
-    [1.0, 2.0, 5.0]
-        .map(|digit| digit * power)
-        .into_iter()
-        .find(|&step| step >= rough)
-        .unwrap_or(10.0 * power)
 }

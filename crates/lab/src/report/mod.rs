@@ -3,6 +3,7 @@
 mod html;
 mod kept;
 mod notes;
+mod scale;
 mod splits;
 mod tables;
 mod text;
@@ -19,8 +20,8 @@ use serde::Serialize;
 
 use self::splits::{Splits, Tally};
 pub use self::{
-    html::round_step,
     kept::{Contents, Headline},
+    scale::Scale,
     tables::Table,
     trades::TradeRow,
     verdict::{Finding, Verdict},

@@ -41,7 +41,8 @@ use self::{
     schedule::Schedule,
 };
 use crate::{
-    cycles::{Closing, Cycle, Cycles, Event, Kind, Memory, Record},
+    cycles::{Closing, Cycle, Cycles, Event, Kind, Record},
+    memory::Memory,
     standing::Standing,
     status::Pulse,
 };

@@ -6,7 +6,10 @@ use checkrein_tools::{Context, Failure, Output, Tool, show};
 use serde_json::{Map, Value, json};
 
 use super::Bounds;
-use crate::cycles::{Call, Event, Kind, Memory, Record, clipped};
+use crate::{
+    cycles::{Call, Event, Kind, Record, clipped},
+    memory::Memory,
+};
 
 /// A list of what is allowed, so that no later tool brings the web, another agent or the future
 /// into a run unnoticed.

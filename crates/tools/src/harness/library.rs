@@ -11,25 +11,20 @@ use crate::{
     table::{Call, Reply},
 };
 
-/// `active` only while the owner's acceptance matches the text, whatever the file says of itself.
-pub(super) fn standing(context: &Context) -> impl Fn(&Strategy) -> Status + use<> {
-    let activated = context.strategies().activated().unwrap_or_default();
-    move |strategy| match strategy.status {
-        Status::Disabled => Status::Disabled,
-        _ if activated
-            .get(&strategy.name)
-            .is_some_and(|hash| *hash == Strategies::hash(strategy)) =>
-        {
-            Status::Active
-        }
-        _ => Status::Paper,
-    }
-}
-
 impl Context {
-    /// Tells whether each strategy may trade real money.
+    /// `active` only while the owner's acceptance matches the text, whatever the file says of itself.
     pub fn standing(&self) -> impl Fn(&Strategy) -> Status + use<> {
-        standing(self)
+        let activated = self.strategies().activated().unwrap_or_default();
+        move |strategy| match strategy.status {
+            Status::Disabled => Status::Disabled,
+            _ if activated
+                .get(&strategy.name)
+                .is_some_and(|hash| *hash == Strategies::hash(strategy)) =>
+            {
+                Status::Active
+            }
+            _ => Status::Paper,
+        }
     }
 }
 
@@ -42,7 +37,7 @@ impl Call for StrategiesList {
     const ABOUT: &str = "Lists the strategies. Only one that the owner has activated is `active` and may trade real money.";
 
     fn run(self, context: &mut Context) -> Result<Reply, Failure> {
-        let (library, standing) = (context.strategies().library()?, standing(context));
+        let (library, standing) = (context.strategies().library()?, context.standing());
         let (lines, rows): (Vec<_>, Vec<_>) = library
             .all()
             .map(|(name, strategy)| match strategy {

@@ -9,6 +9,7 @@ mod journal;
 mod lessons;
 mod library;
 mod memory;
+mod option_plan;
 mod options;
 mod plan;
 mod reads;

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    options::OptionPlan,
+    option_plan::OptionPlan,
     scan::{distance, exits, reward},
 };
 use crate::{

@@ -10,7 +10,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::library::standing;
 use crate::{
     Context, Failure, Server, Strategies,
     bars_file::Chart,
@@ -51,7 +50,7 @@ impl Call for StrategiesScan {
             scan: &scan,
             library: &library,
             instrument: chart.instrument,
-            standing: &standing(context),
+            standing: &context.standing(),
         };
         let checks = named.map(|strategy| {
             let explain = |side| chart.evaluator().explain(strategy, side, chart.bars.len() - 1);

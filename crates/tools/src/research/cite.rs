@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{find::card_json, words};
-use crate::{Context, Failure, Options, show};
+use crate::{Context, Failure, show};
 
 /// An artifact that verifies, with all that it rests on.
 pub(crate) fn citation(context: &mut Context, id: &str) -> Result<Citation, Failure> {
@@ -33,9 +33,7 @@ impl Provenance {
 
     fn trace(context: &Context, citation: &Citation) -> Result<Self, Failure> {
         let link = Link { id: citation.id.parse::<Id>()?, hash: citation.hash };
-        let desk = context.options().desk.clone().or_else(|| context.strategies().last_desk());
-        let lineage =
-            Context::new(Options { desk, ..context.options().clone() }).trail()?.lineage_of(link);
+        let lineage = context.or_last_desk().trail()?.lineage_of(link);
         let all = || [&lineage.subject].into_iter().chain(&lineage.ancestors);
         let mut lines = vec![show::inert(&lineage.subject.complaint())];
         lines.extend(all().filter(|found| found.exists()).map(words::card));

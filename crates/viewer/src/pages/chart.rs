@@ -12,7 +12,7 @@ use self::{
     marks::{Kind, MOST_MARKS, Mark},
     window::{Choices, Window, ZONES},
 };
-use super::{Page, Section, reading};
+use super::{Page, Section, with_index};
 use crate::{
     Visit,
     index::Index,
@@ -25,14 +25,10 @@ pub(super) const PAGE: Page = Page {
     section: Section::Account,
     icon: Icon::CANDLES,
     live: true,
-    render,
+    render: |visit| with_index(visit, render),
 };
 
-fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
-    let index = match visit.index {
-        Ok(index) => index,
-        Err(progress) => return Ok(reading(progress)),
-    };
+fn render(visit: &Visit<'_>, index: &Index) -> Result<Markup, Failure> {
     let mut context = visit.context();
     let library = context.strategies().library()?;
     let Some(choices) =

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 pub(super) use self::timeline::newest_first;
 use self::timeline::{ACTORS, Filter, Moment, OUTCOMES};
-use super::{Page, Section, reading, runs};
+use super::{Page, Section, runs, with_index};
 use crate::{
     Visit,
     index::{Aside, Decided, Index, Outcome},
@@ -22,14 +22,10 @@ pub(super) const PAGE: Page = Page {
     section: Section::Account,
     icon: Icon::FORK,
     live: true,
-    render,
+    render: |visit| with_index(visit, render),
 };
 
-fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
-    let index = match visit.index {
-        Ok(index) => index,
-        Err(progress) => return Ok(reading(progress)),
-    };
+fn render(visit: &Visit<'_>, index: &Index) -> Result<Markup, Failure> {
     if let Some(line) = visit.parsed("line")? {
         return trail::trail(visit, index, line);
     }
@@ -97,7 +93,7 @@ pub(super) fn table<'a>(
 
 fn row(visit: &Visit<'_>, one: &Decided) -> Result<[Markup; 5], Failure> {
     let decision = one.place.decision(visit)?;
-    let link = visit.link("decisions").with("line", one.place.line);
+    let link = visit.decision_link(one.place.line);
     let request = html! {
         p { a href=(link) { (ui::sentence(&decision.action.to_string())) } }
         @if let Ruling::Refused(refusals) = &decision.verdict {

@@ -75,7 +75,7 @@ fn row(visit: &Visit<'_>, note: &Note) -> [Markup; 3] {
         p.lines { (note.text) }
         p.about.small {
             @if let Some(contract) = note.contract_id { span { (contract) } }
-            @if let Some(line) = decision { a href=(visit.link("decisions").with("line", line)) { "Its decision" } }
+            @if let Some(line) = decision { a href=(visit.decision_link(line)) { "Its decision" } }
             @for tag in &note.tags { span { "#" (tag) } }
         }
     };

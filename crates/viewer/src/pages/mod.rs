@@ -23,7 +23,7 @@ use maud::{Markup, html};
 
 use crate::{
     Visit,
-    index::Progress,
+    index::{Index, Progress},
     ui::{self, Icon, Tone},
 };
 
@@ -83,6 +83,14 @@ impl Section {
 
 pub(crate) fn find(path: &str) -> Option<&'static Page> {
     PAGES.iter().find(|page| path.is_empty() || page.path == path)
+}
+
+/// What needs the whole ledger, or else how far its reading has come.
+fn with_index(
+    visit: &Visit<'_>,
+    render: fn(&Visit<'_>, &Index) -> Result<Markup, Failure>,
+) -> Result<Markup, Failure> {
+    visit.index.map_or_else(|progress| Ok(reading(progress)), |index| render(visit, index))
 }
 
 /// Stands in for whatever needs the whole ledger, until that has been read.

@@ -8,9 +8,10 @@ use checkrein_market::Money;
 use checkrein_tools::{Failure, show};
 use maud::{Markup, html};
 
-use super::{Page, Section, decisions, reading, trades::Curve};
+use super::{Page, Section, decisions, trades::Curve, with_index};
 use crate::{
     Visit,
+    index::Index,
     ui::{self, Icon, Tone},
 };
 
@@ -43,7 +44,7 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
                 (health::health(visit)?)
             }
         }
-        (latest(visit)?)
+        (with_index(visit, latest)?)
     })
 }
 
@@ -96,11 +97,7 @@ fn headline(visit: &Visit<'_>) -> Markup {
     }
 }
 
-fn latest(visit: &Visit<'_>) -> Result<Markup, Failure> {
-    let index = match visit.index {
-        Ok(index) => index,
-        Err(progress) => return Ok(reading(progress)),
-    };
+fn latest(visit: &Visit<'_>, index: &Index) -> Result<Markup, Failure> {
     let decisions = match decisions::newest_first(index).next().is_none() {
         true => decisions::none_yet(visit),
         false => decisions::table(visit, decisions::newest_first(index).take(DECISIONS_SHOWN))?,

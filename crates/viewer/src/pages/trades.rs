@@ -7,7 +7,7 @@ use checkrein_market::{Duration, Money, Time, new_york};
 use checkrein_tools::{Failure, Performance};
 use maud::{Markup, html};
 
-use super::{Page, Section, reading};
+use super::{Page, Section, with_index};
 use crate::{
     Visit,
     index::{Closed, Index},
@@ -20,7 +20,7 @@ pub(super) const PAGE: Page = Page {
     section: Section::Account,
     icon: Icon::TREND,
     live: false,
-    render,
+    render: |visit| with_index(visit, render),
 };
 
 const PERIODS: [(&str, &str); 4] =
@@ -28,11 +28,7 @@ const PERIODS: [(&str, &str); 4] =
 /// Setups are names that agents choose, so there may be any number.
 const MOST_GROUPS: usize = 20;
 
-fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
-    let index = match visit.index {
-        Ok(index) => index,
-        Err(progress) => return Ok(reading(progress)),
-    };
+fn render(visit: &Visit<'_>, index: &Index) -> Result<Markup, Failure> {
     let days = visit.parsed::<u16>("days")?;
     let from = days.map_or(Time::MIN, |days| visit.now - Duration::hours(24 * i64::from(days)));
     let first = index.trades.partition_point(|closed| closed_at(&closed.result.trade) < from);
@@ -211,7 +207,7 @@ fn row(visit: &Visit<'_>, trade: &Trade, decision: Option<u64>, is_open: bool) -
     cells![
         ui::moment(trade.opened_at),
         match decision {
-            Some(line) => html! { a href=(visit.link("decisions").with("line", line)) { (what) } },
+            Some(line) => html! { a href=(visit.decision_link(line)) { (what) } },
             None => html! { (what) },
         },
         ui::or_dash(trade.setup),

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use checkrein_lab::Scale;
 use checkrein_market::Money;
 use maud::{Markup, html};
 
@@ -26,24 +27,24 @@ pub fn plot(lines: &[Line<'_>], label: impl Fn(usize) -> String) -> Markup {
     let Some(first) = lines.first().filter(|line| !line.dollars.is_empty()) else {
         return html! {};
     };
-    let axis = Axis::around(lines.iter().flat_map(|line| line.dollars).copied());
+    let scale = Scale::around(lines.iter().flat_map(|line| line.dollars).copied());
     let last = first.dollars.len() - 1;
     let ends = [first.dollars.first(), first.dollars.last()];
     let [start, end] = ends.map(|value| dollars(value.copied().unwrap_or_default()));
     let count = LABELS.min(last + 1);
     // The shading reaches toward zero, so a drawdown hangs from the top.
-    let base = axis.y(0.0).clamp(0.0, SIDE);
-    let drawn: Vec<_> = lines.iter().map(|line| points(line, &axis)).collect();
+    let base = SIDE * scale.depth(0.0).clamp(0.0, 1.0);
+    let drawn: Vec<_> = lines.iter().map(|line| points(line, scale)).collect();
     let shaded = drawn.first().map_or("", String::as_str);
     html! {
         figure.plot {
             svg viewBox="0 0 1000 1000" preserveAspectRatio="none" role="img"
                 aria-label=(format!("{}, from {start} to {end}", first.name)) {
-                @for value in axis.ticks() { path.rule d=(format!("M0 {:.1}H{SIDE}", axis.y(value))) {} }
+                @for value in scale.ticks().rev() { path.rule d=(format!("M0 {:.1}H{SIDE}", SIDE * scale.depth(value))) {} }
                 polygon.(first.tone.class()) points=(format!("0,{base:.1} {shaded}{SIDE},{base:.1}")) {}
                 @for (line, points) in lines.iter().zip(&drawn) { polyline.(line.tone.class()) points=(points) {} }
             }
-            div.y aria-hidden="true" { @for value in axis.ticks() { span { (dollars(value)) } } }
+            div.y aria-hidden="true" { @for value in scale.ticks().rev() { span { (dollars(value)) } } }
             div.x aria-hidden="true" { @for nth in 0..count { span { (label(last * nth / (count - 1).max(1))) } } }
             @if lines.len() > 1 {
                 figcaption { @for line in lines { span.key.(line.tone.class()) { (line.name) } } }
@@ -58,7 +59,7 @@ fn dollars(value: f64) -> String {
 }
 
 /// Keeps the lowest and the highest point of each slice, so that thinning hides no extreme.
-fn points(line: &Line<'_>, axis: &Axis) -> String {
+fn points(line: &Line<'_>, scale: Scale) -> String {
     let (values, mut points) = (line.dollars, String::new());
     let (slice, last) = (values.len().div_ceil(SLICES).max(1), values.len().saturating_sub(1));
     let mut kept = vec![0, last];
@@ -74,33 +75,7 @@ fn points(line: &Line<'_>, axis: &Axis) -> String {
     kept.dedup();
     for (place, value) in kept.into_iter().filter_map(|place| Some((place, *values.get(place)?))) {
         let x = SIDE * place as f64 / last.max(1) as f64;
-        let _ = write!(points, "{x:.1},{:.1} ", axis.y(value));
+        let _ = write!(points, "{x:.1},{:.1} ", SIDE * scale.depth(value));
     }
     points
-}
-
-/// From `bottom` steps to `top` steps.
-struct Axis {
-    step: f64,
-    bottom: i64,
-    top: i64,
-}
-
-impl Axis {
-    fn around(values: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = values
-            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        let low = low.min(high - 1.0);
-        let step = checkrein_lab::round_step((high - low) / 4.0);
-        Self { step, bottom: (low / step).floor() as i64, top: (high / step).ceil() as i64 }
-    }
-
-    /// From the top down.
-    fn ticks(&self) -> impl Iterator<Item = f64> {
-        (self.bottom..=self.top).rev().map(|tick| tick as f64 * self.step)
-    }
-
-    fn y(&self, value: f64) -> f64 {
-        SIDE * (self.top as f64 - value / self.step) / (self.top - self.bottom) as f64
-    }
 }

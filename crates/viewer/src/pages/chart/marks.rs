@@ -108,7 +108,7 @@ pub(super) fn within(
         let first = index.asides.list.partition_point(|aside| aside.at < acting.start);
         let aside = index.asides.list.get(first).filter(|aside| acting.contains(&aside.at));
         let (link, ending) = match (decision, aside) {
-            (Some(decision), _) => (visit.link("decisions").with("line", decision.place.line), ""),
+            (Some(decision), _) => (visit.decision_link(decision.place.line), ""),
             (_, Some(aside)) => {
                 (runs::link(visit, aside.at, aside.cycle), "; the agent stood aside")
             }
@@ -148,9 +148,7 @@ fn fill(visit: &Visit<'_>, fill: &Filled, charted: Symbol) -> Mark {
         side: Some(side),
         price: (contract.symbol == charted).then_some(price),
         text: format!("{verb} {size} {contract} at {price}{ending}"),
-        link: decision
-            .into_iter()
-            .fold(visit.link("decisions"), |link, line| link.with("line", line)),
+        link: decision.map_or_else(|| visit.link("decisions"), |line| visit.decision_link(line)),
     }
 }
 
@@ -162,6 +160,6 @@ fn refusal(visit: &Visit<'_>, decision: &Decided) -> Mark {
         side: None,
         price: None,
         text: format!("Refused: {checks}"),
-        link: visit.link("decisions").with("line", decision.place.line),
+        link: visit.decision_link(decision.place.line),
     }
 }

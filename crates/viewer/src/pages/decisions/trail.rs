@@ -32,7 +32,7 @@ pub(super) fn trail(visit: &Visit<'_>, index: &Index, line: u64) -> Result<Marku
     let neighbour = |title, nth: Option<usize>| {
         html! {
             @if let Some(other) = nth.and_then(|nth| index.decisions.get(nth)) {
-                a href=(visit.link("decisions").with("line", other.place.line)) { (title) }
+                a href=(visit.decision_link(other.place.line)) { (title) }
             }
         }
     };

@@ -95,7 +95,7 @@ fn order(visit: &Visit<'_>, order: &OrderView) -> [Markup; 5] {
     let decision = |id: OrderId| visit.index.ok()?.decision_of(id);
     cells![
         match order.order_id.and_then(decision) {
-            Some(line) => html! { a href=(visit.link("decisions").with("line", line)) { (name) } },
+            Some(line) => html! { a href=(visit.decision_link(line)) { (name) } },
             None => html! { (name) },
         },
         format!("{} {} {}, {}", ui::words(order.side), order.size, order.contract_id, order.kind),
