@@ -48,7 +48,7 @@ pub struct Split {
 
 #[derive(Debug, thiserror::Error)]
 pub enum FeedError {
-    #[error("this home has no bars of {symbol}; it has {}", if known.is_empty() { "none at all" } else { known })]
+    #[error("this home has no bars of {symbol}; it has {}. More come from `checkrein account add`, or in a simulated home from `init --sim --bars`", if known.is_empty() { "none at all" } else { known })]
     NoBars { symbol: Symbol, known: String },
     #[error("{}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: checkrein_formats::Error },

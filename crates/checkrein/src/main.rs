@@ -5,6 +5,7 @@ mod print;
 
 mod cli;
 mod commands;
+mod help;
 mod hook;
 mod mcp;
 mod memory;
@@ -67,5 +68,5 @@ fn misused<T>(error: clap::Error) -> T {
         let _ = error.print();
         std::process::exit(1);
     }
-    error.exit()
+    help::exit(&error)
 }

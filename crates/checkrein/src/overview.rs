@@ -17,11 +17,11 @@ const GROUPS: [(&str, &str); 10] = [
     ("For other programs", "mcp hook tick kernel completions"),
 ];
 
-const EXAMPLES: &str = "  checkrein demo                    needs no account, key or network
-  checkrein attach ~/desk           practise with your own agent
-  checkrein backtest --data nq.csv --symbol MNQ --strategy orb
-  checkrein approve --watch         say yes or no to each entry
-  checkrein help COMMAND";
+const EXAMPLES: &str = "  checkrein demo               # needs no account, key or network
+  checkrein attach ~/desk      # practise with your own agent
+  checkrein backtest --data MNQ=nq.csv --strategy orb
+  checkrein approve --watch    # say yes or no to each entry
+  checkrein help replay        # a command's flags and examples";
 
 pub(crate) fn add_to(root: Command) -> Command {
     let heading = *root.get_styles().get_header();

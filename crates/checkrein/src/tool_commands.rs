@@ -12,6 +12,8 @@ const ALL_ARGUMENTS: &str = "args";
 const POSITIONAL: &str = "positional";
 /// Arguments that name a file, which a person gives relative to the working folder.
 const PATHS: [&str; 2] = ["bars", "daily"];
+/// A tool's own page opens with all of its description, and a list has only the first sentence.
+const HELP_PAGE: &str = "{before-help}{usage-heading} {usage}\n\n{all-args}";
 
 /// The owner's commands of these names read any file, so each stands in for its tool's.
 fn with_commands() -> impl Iterator<Item = &'static Tool> {
@@ -31,7 +33,8 @@ pub(crate) fn add_to(root: Command) -> Command {
             Command::new(name)
                 .display_name(tool.name)
                 .about(summary)
-                .long_about(tool.about)
+                .before_help(tool.about)
+                .help_template(HELP_PAGE)
                 .defer(add_flags)
         };
         match tool.command().as_slice() {
@@ -45,11 +48,12 @@ pub(crate) fn add_to(root: Command) -> Command {
                     .arg_required_else_help(true);
                 root.subcommand(group.subcommand(leaf(name)))
             }
-            words => root.subcommands(words.iter().map(leaf)),
+            words => root.subcommands(words.iter().map(|name| leaf(name).about(about_group(name)))),
         }
     })
 }
 
+/// The line on the first page of help.
 fn about_group(group: &str) -> &'static str {
     match group {
         "order" => "Plan the exact order for a candidate",
@@ -58,12 +62,31 @@ fn about_group(group: &str) -> &'static str {
         "mtf" => "Read the higher timeframes",
         "blackouts" => "List or add times around news in which no entry is made",
         "journal" => "Read or add to the agents' journal",
+        "lessons" => "Show results by setup and regime, and recent mistakes",
+        "reconcile" => "Set a day's entries against its signals",
         "research" => "Open a run, and search, read or verify the research trail",
         "source" => "Keep a snapshot of a page or filing",
         "artifact" => "Save an analysis, review or synthesis",
         "broker" => "Accounts, quotes and gated orders, as an agent has them",
         _ => "",
     }
+}
+
+/// For the arguments that a schema leaves undescribed, to spare an agent's context.
+fn about_argument(name: &str) -> &'static str {
+    match name {
+        "json" => "Print JSON",
+        "accountId" | "orderId" | "ticketId" => "As `status` shows it",
+        "contractId" => "Such as MNQ, MNQ:2027-03 or AAPL",
+        "symbol" => "Such as MNQ or AAPL",
+        "takeProfitBracket" => r#"Such as {"ticks": 80}"#,
+        _ => "",
+    }
+}
+
+fn kebab_case(name: &str) -> String {
+    let letters = |c: char| c.is_uppercase().then_some('-').into_iter().chain(c.to_lowercase());
+    name.chars().flat_map(letters).collect()
 }
 
 fn properties(schema: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
@@ -93,20 +116,13 @@ fn add_flags(command: Command) -> Command {
             .is_some_and(|names| names.iter().any(|one| one == name))
     };
     let flags = properties(&schema).map(|(name, property)| {
-        let kebab: String = name
-            .chars()
-            .flat_map(|c| {
-                c.is_uppercase().then_some('-').into_iter().chain([c.to_ascii_lowercase()])
-            })
-            .collect();
+        let kebab = kebab_case(name);
         let choices = property
             .get("enum")
             .and_then(Value::as_array)
             .map(|words| words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|"));
-        let about = property
-            .get("description")
-            .and_then(Value::as_str)
-            .unwrap_or(if name == "json" { "Print JSON" } else { "" });
+        let about =
+            property.get("description").and_then(Value::as_str).unwrap_or(about_argument(name));
         let help = format!("{about}{}", if is_required(name) { " [required]" } else { "" });
         let flag = Arg::new(name)
             .aliases((kebab != *name).then(|| name.clone()))
@@ -121,7 +137,11 @@ fn add_flags(command: Command) -> Command {
         }
     });
     let bare = positional(&schema).map(|name| {
-        Arg::new(POSITIONAL).value_name(name.to_uppercase()).conflicts_with(name.to_owned())
+        let flag = kebab_case(name);
+        Arg::new(POSITIONAL)
+            .value_name(flag.to_uppercase().replace('-', "_"))
+            .help(format!("The same as --{flag}"))
+            .conflicts_with(name.to_owned())
     });
     let all = Arg::new(ALL_ARGUMENTS)
         .long(ALL_ARGUMENTS)

@@ -207,7 +207,9 @@ impl Screener {
             _ if self.universe.members.is_empty() => {
                 fail!("{} has no bars files, such as AAPL.csv", self.folder.display())
             }
-            None => fail!("{name} trades none of these symbols; add `stocks` to its instruments"),
+            None => fail!(
+                "{name} trades none of these symbols; screen others with --data or --universe, or add `stocks` to its instruments"
+            ),
             Some(instrument) => Ok(instrument.calendar),
         }
     }

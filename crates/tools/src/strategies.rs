@@ -75,9 +75,13 @@ impl Strategies {
     /// The strategy `name`, or its errors, or the name that was probably meant.
     pub fn find<'a>(library: &'a Library, name: &str) -> Result<&'a Strategy, Failure> {
         match (library.get(name), closest(name, library.names())) {
-            (Some(found), _) => found.map_err(|invalid| Failure(invalid.to_string())),
+            (Some(found), _) => {
+                found.map_err(|invalid| Failure(format!("{name} cannot be used:\n{invalid}")))
+            }
             (None, Some(meant)) => fail!("there is no strategy {name:?}; did you mean {meant}?"),
-            (None, None) => fail!("there is no strategy {name:?}; strategies_list names them all"),
+            (None, None) => fail!(
+                "there is no strategy {name:?}; strategies_list, or `checkrein strategies list`, names them all"
+            ),
         }
     }
 

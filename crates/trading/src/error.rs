@@ -12,7 +12,9 @@ pub enum Error {
     Mandate { path: PathBuf, cause: MandateError },
     #[error("there is no account {asked}; there is {known}")]
     NoSuchAccount { asked: String, known: String },
-    #[error("there are several accounts, so name one of {0}")]
+    #[error(
+        "there are several accounts, so name one of {0} with --account, or in a tool by its id"
+    )]
     WhichAccount(String),
     /// The owner asked for something that does not apply.
     #[error("{0}")]

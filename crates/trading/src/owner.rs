@@ -246,7 +246,7 @@ impl Turn<'_> {
     pub fn stop_attempt(&mut self) -> Result<(), Error> {
         match self.state().attempt {
             Some(_) => self.enact(Change::AttemptStopped).map(drop),
-            None => invalid("there is no attempt"),
+            None => invalid("there is no attempt; `checkrein combine start` begins one"),
         }
     }
 

@@ -33,7 +33,10 @@ pub(crate) enum AccountCommand {
     /// Log in and read the account and its prices, changing nothing
     Check(check::Args),
     /// Delete the keys of an account that the mandate no longer lists
-    Remove { name: String },
+    Remove {
+        /// What you called it in `account add`
+        name: String,
+    },
 }
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {

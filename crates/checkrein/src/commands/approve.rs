@@ -180,7 +180,9 @@ fn choose(harness: &mut Harness, account: &Account, id: Option<u32>) -> Result<S
         )
     };
     match (matching.len(), id) {
-        (0, None) => fail!("no ticket is waiting"),
+        (0, None) => fail!(
+            "no ticket is waiting; one comes when your agent places an entry, and `approve --watch` waits for it"
+        ),
         (0, Some(id)) => {
             harness.turn(account.one())?.waiting_ticket(TicketId(id))?;
             fail!("ticket {id} has only just arrived; run this again")

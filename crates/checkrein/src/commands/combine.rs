@@ -14,7 +14,8 @@ pub(crate) enum Command {
     Stop(Account),
     /// Add a finished day that was traded where Checkrein could not see it
     RecordDay {
-        /// As YYYY-MM-DD
+        /// The trading day
+        #[arg(value_name = "YYYY-MM-DD")]
         day: Date,
         /// That day's result after fees, such as 450 or -120.50
         #[arg(allow_negative_numbers = true)]

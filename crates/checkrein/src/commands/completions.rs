@@ -6,7 +6,6 @@ use clap_complete::Shell;
 use crate::cli::Cli;
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "For bash, add this to ~/.bashrc:  source <(checkrein completions bash)")]
 pub(crate) struct Args {
     shell: Shell,
 }

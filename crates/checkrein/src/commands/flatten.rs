@@ -54,7 +54,7 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
     for _ in 0..TRIES {
         let mut turn = harness.turn(AccountRef::Name(name))?;
         obstacles = turn.troubles().map(String::from).collect();
-        let mut is_shut = false;
+        let (tickets, mut is_shut) = (turn.view().tickets, false);
         for (action, outcome) in turn.flatten(all) {
             match &outcome {
                 accepted if accepted.is_accepted() => say!("{name}: {action}: accepted"),
@@ -67,6 +67,8 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
             }
         }
         let view = turn.view();
+        let withdrawn = tickets.iter().filter(|_| view.tickets.is_empty());
+        withdrawn.for_each(|ticket| say!("{name}: ticket {} is withdrawn.", ticket.id));
         if let Some(leaving) = is_done(&view, all).filter(|_| turn.facts().broker.balance.is_some())
         {
             turn.troubles().for_each(|why| warn!("{name}: {why}"));

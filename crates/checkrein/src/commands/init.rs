@@ -71,10 +71,14 @@ pub(crate) fn run(args: Args, place: &Place) -> Result<(), Failure> {
         say!("It trades {} on {source}. Its clock stands at {now}.", show::listed(symbols, ""));
         say!("Next: {program} sim step --to-signal");
     } else {
+        let (file, brokers) = match args.preset {
+            Preset::Swing => ("SPY-1d.csv", "alpaca (or mcp)"),
+            _ => ("MNQ-1m.csv", "projectx (or alpaca, or mcp)"),
+        };
         say!(
-            "Its paper account takes prices from a broker that you add, or else from files such as bars/MNQ-1m.csv in that folder."
+            "Its paper account takes prices from a broker that you add, or else from files such as bars/{file} in that folder."
         );
-        say!("Next: {program} account add NAME --broker projectx (or alpaca, or mcp)");
+        say!("Next: {program} account add NAME --broker {brokers}");
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use checkrein_kernel::MandateFile;
-use checkrein_store::{Disk, Durability, FileError, FileSystem};
+use checkrein_store::{Disk, Durability, FileSystem};
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness, Ledger};
 
@@ -21,16 +21,15 @@ pub(crate) enum Command {
     Edit,
     /// Say whether a mandate is valid
     Check {
-        /// [default: the home's own]
+        /// A mandate file [default: the home's own]
         file: Option<PathBuf>,
     },
 }
 
 fn bytes_of(path: &Path) -> Result<Vec<u8>, Failure> {
     let disk: &dyn Disk = &FileSystem::default();
-    Ok(disk
-        .read(path, MandateFile::LIMIT)?
-        .ok_or_else(|| FileError::new(path, io::ErrorKind::NotFound.into()))?)
+    disk.read(path, MandateFile::LIMIT)?
+        .ok_or_else(|| Failure(format!("there is no file {}", path.display())))
 }
 
 /// A mandate file's bytes, and what they say.
@@ -107,6 +106,9 @@ pub(super) fn open_editor(file: &Path) -> Result<(), Failure> {
         .into_iter()
         .filter_map(|name| env::var(name).ok())
         .find(|editor| !editor.trim().is_empty());
+    if named.is_none() && !io::stdin().is_terminal() {
+        fail!("editing needs a terminal, or $EDITOR set to a program that needs none");
+    }
     let editor = named.unwrap_or_else(|| "vi".into());
     // The variable may hold arguments, as in `code --wait`, so a shell reads it. The path stays data.
     let status = process::Command::new("/bin/sh")

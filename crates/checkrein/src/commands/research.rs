@@ -38,6 +38,7 @@ pub(crate) enum Command {
 pub(crate) enum Calc {
     /// Run a script in the sandbox, and record nothing
     Run {
+        /// A Python file
         script: PathBuf,
         /// What load(NAME) gives the script: a dataset's or source's id, or a file
         #[arg(long = "input", value_name = "NAME=ID|FILE")]
@@ -58,7 +59,9 @@ pub(crate) enum Calc {
 pub(crate) enum Dataset {
     /// Delete a dataset's rows for good, and record why
     Withdraw {
+        /// The dataset's id
         id: Id,
+        /// Why, for the record
         #[arg(long)]
         reason: String,
         /// Do not ask
@@ -72,7 +75,9 @@ pub(crate) enum Dataset {
 pub(crate) enum Decision {
     /// Record that you act on a judgment. It approves no order
     Adopt {
+        /// The judgment's id
         judgment: Id,
+        /// What you did about it
         #[arg(long, default_value = "", hide_default_value = true)]
         note: String,
     },
@@ -84,13 +89,25 @@ pub(crate) enum Brain {
     /// List every installed version
     List,
     /// Keep the desk's brains/NAME as a new version
-    Install { name: Name },
+    Install {
+        /// The Brain's folder under brains/
+        name: Name,
+    },
     /// Let runs use the latest version
-    Activate { name: Name },
+    Activate {
+        /// The Brain's folder under brains/
+        name: Name,
+    },
     /// Go back to the version before the active one
-    Rollback { name: Name },
+    Rollback {
+        /// The Brain's folder under brains/
+        name: Name,
+    },
     /// Let no new run use it
-    Deactivate { name: Name },
+    Deactivate {
+        /// The Brain's folder under brains/
+        name: Name,
+    },
 }
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {

@@ -9,13 +9,17 @@ use crate::place::Place;
 pub(crate) enum Command {
     /// Accept a strategy's exact text for real money. Any later edit makes it paper-only again
     Activate {
+        /// As `strategies list` shows it
         name: StrategyName,
         /// Accept it only if its hash begins so, as `strategies show --json` gave it when you read it
         #[arg(long)]
         hash: Option<String>,
     },
     /// Make a strategy paper-only again
-    Deactivate { name: StrategyName },
+    Deactivate {
+        /// As `strategies list` shows it
+        name: StrategyName,
+    },
 }
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
@@ -39,7 +43,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<(), Failure> {
             );
         }
         Command::Deactivate { name } if !strategies.activated()?.contains_key(&name) => {
-            fail!("{name} is not activated")
+            fail!("{name} is not activated; `checkrein strategies list` shows which are")
         }
         Command::Deactivate { name } => {
             strategies.set_activated(name, None)?;

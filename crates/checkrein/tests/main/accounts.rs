@@ -15,7 +15,7 @@ use crate::{
 
 const PLACE: &str = "POST /api/Order/place";
 /// So that the tests pass at any hour.
-const NEVER_SHUT: &str = "[instruments.MNQ]\ncalendar = '24x7'\n[instruments.ES]\ncalendar = '24x7'\n\
+pub(crate) const NEVER_SHUT: &str = "[instruments.MNQ]\ncalendar = '24x7'\n[instruments.ES]\ncalendar = '24x7'\n\
     [profiles.topstep-50k]\nstarting_balance = 50000\nprofit_target = 3000\nmax_loss = 2000\ntrailing = 'end-of-day'\n";
 
 /// A real home beside a fake ProjectX. The home goes first, and its watcher then leaves.
@@ -102,6 +102,16 @@ impl Trader {
 }
 
 #[test]
+fn a_prop_traders_status_needs_no_account_and_flatten_names_the_ticket_that_it_withdraws() {
+    let trader = Trader::with("--account 1001");
+    trader.enter(ProjectX::COMBINE, json!({}));
+
+    assert!(trader.machine.ok("combine status").contains("Attempt topstep-50k, running"));
+    assert!(trader.machine.fails("combine stop").contains("with --account"));
+    assert!(trader.machine.ok("flatten").contains("live: ticket 1 is withdrawn."));
+}
+
+#[test]
 fn a_new_user_goes_from_a_key_to_an_approved_order() {
     let trader = Trader::new();
     let line = format!(
@@ -111,7 +121,8 @@ fn a_new_user_goes_from_a_key_to_an_approved_order() {
     let dialogue = [
         ("user name", ProjectX::USER),
         ("API key", ProjectX::KEY),
-        ("Which account", "prac-v2-1002"),
+        ("Which account", "2"),
+        ("none of those above", "prac-v2-1002"),
     ];
 
     let screen = trader.machine.at_terminal(&line, &dialogue);

@@ -1,4 +1,12 @@
-//! The parts of the manual that are made from the code. `UPDATE_DOCS=1` rewrites them.
+//! The manual: its examples work, its links lead somewhere, and the parts that are made from the
+//! code are current. `UPDATE_DOCS=1` rewrites those.
+
+mod belongings;
+mod examples;
+mod formats;
+mod page;
+mod prose;
+mod reader;
 
 use std::{fs, path::Path};
 

@@ -3,7 +3,7 @@
 mod bounds;
 mod hosts;
 mod lifetime;
-mod model;
+pub(crate) mod model;
 mod replay;
 
 use std::{

@@ -159,7 +159,16 @@ impl Trail {
     /// Refuses a time that the home's clock has not reached.
     fn past(&self, name: &str, time: Time) -> Result<Time, Error> {
         if time > self.now {
-            return invalid(format!("{name} {time} is in the future; it is now {}", self.now));
+            let clock = match self.home.realm() {
+                Realm::Real => "",
+                Realm::Simulated => {
+                    " on this home's simulated clock. For today's research the owner runs `checkrein init`, and then `checkrein attach --home main`"
+                }
+            };
+            return invalid(format!(
+                "{name} {time} is in the future; it is now {}{clock}",
+                self.now
+            ));
         }
         Ok(time)
     }

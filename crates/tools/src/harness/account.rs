@@ -11,7 +11,7 @@ use crate::{
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct CombineStatus {
-    /// Its name or id; by default the only account
+    /// Its name or id; by default the only prop account
     #[schemars(length(max = 64))]
     account: Option<String>,
 }
@@ -23,7 +23,11 @@ impl Call for CombineStatus {
         "A prop attempt's balance, floor, cushion and progress, and what the next entry may risk.";
 
     fn run(self, context: &mut Context) -> Result<Reply, Failure> {
-        let turn = context.harness()?.turn(self.account.as_deref().into())?;
+        let (file, _) = context.harness()?.mandate()?;
+        let mut props = file.accounts.iter().filter(|(_, mandate)| mandate.prop.is_some());
+        let only_prop = props.next().filter(|_| props.next().is_none());
+        let account = self.account.as_ref().or(only_prop.map(|(name, _)| name));
+        let turn = context.harness()?.turn(account.map(String::as_str).into())?;
         let view = turn.view();
         let Some(prop) = &view.prop else {
             let text = format!(

@@ -69,9 +69,13 @@ fn headline(outcome: &Outcome) -> Markup {
     let [trades, cycles] = [figures.trades, figures.cycles].map(|count| ui::number(count as usize));
     let passed = (figures.signal_cycles > 0)
         .then(|| figures.stood_aside as f64 / figures.signal_cycles as f64);
+    let cost = match figures.unpriced_cycles {
+        0 => format!("After {} for the model", figures.cost),
+        _ => "The model's cost is not all known".into(),
+    };
     html! {
         div.stats {
-            (ui::stat("Net of cost", ui::gain(figures.net_of_cost()), format!("After {} for the model", figures.cost)))
+            (ui::stat("Net of cost", ui::gain(figures.net_of_cost()), cost))
             (ui::stat("Trades", trades, format!("{} won", figures.wins)))
             (ui::stat("Cycles", cycles, format!("{} failed", figures.failed_cycles)))
             (ui::stat("Signals passed", ui::percent(passed), "On which it asked for nothing"))

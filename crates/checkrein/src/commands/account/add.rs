@@ -175,19 +175,10 @@ impl Args {
             )
         );
         let wanted = match self.account.clone().or(kept.map(|kept| kept.account.clone())) {
-            None if accounts.len() > 1 && !self.feed_only => {
-                match keys::ask("Which account (its id or name)")? {
-                    None => fail!("this login has several accounts; choose one with --account ID"),
-                    typed => typed,
-                }
-            }
+            None if accounts.len() > 1 && !self.feed_only => Some(ask_which(&accounts)?),
             wanted => wanted,
         };
-        accounts.retain(|one| {
-            wanted
-                .as_ref()
-                .is_none_or(|wanted| one.id == *wanted || one.name.eq_ignore_ascii_case(wanted))
-        });
+        accounts.retain(|one| wanted.as_ref().is_none_or(|wanted| is_called(one, wanted)));
         match (accounts.into_iter().next(), kept) {
             (Some(one), Some(kept)) if one.id != kept.account => {
                 fail!(
@@ -197,9 +188,27 @@ impl Args {
                 )
             }
             (Some(one), _) => Ok(one),
-            (None, _) => fail!("these keys reach no account{}", show::optional(" ", wanted)),
+            (None, _) => fail!(
+                "these keys reach no account{}; check the keys, and the account's id at the broker",
+                show::optional(" ", wanted)
+            ),
         }
     }
+}
+
+fn is_called(account: &AccountSummary, typed: &str) -> bool {
+    account.id == typed || account.name.eq_ignore_ascii_case(typed)
+}
+
+/// A slip is asked about again, since starting over means typing the keys again.
+fn ask_which(accounts: &[AccountSummary]) -> Result<String, Failure> {
+    while let Some(typed) = keys::ask("Which account (its id or name)")? {
+        if accounts.iter().any(|account| is_called(account, &typed)) {
+            return Ok(typed);
+        }
+        warn!("That is none of those above. Type one as it is listed, or nothing to give up.");
+    }
+    fail!("this login has several accounts; choose one with --account ID")
 }
 
 pub(super) fn describe(account: &AccountSummary) -> String {
@@ -306,7 +315,7 @@ fn add(
     }
     if attempt.is_none() && broker == BrokerKind::ProjectX && !practice {
         say!(
-            "No prop firm's floor is guarded on it. If it has one, run `{program} combine start`."
+            "No prop firm's floor is guarded on it. If it has one, run `{program} combine start --account {name}`."
         );
     }
     attempt.map_or(Ok(()), |attempt| follow(harness, name, attempt, &program))

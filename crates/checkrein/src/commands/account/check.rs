@@ -17,7 +17,7 @@ const MOST_INSTRUMENTS: usize = 5;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// [default: all]
+    /// What you called it in `account add` [default: all]
     name: Option<String>,
     /// Also place and cancel an order far from the market. Only on an account marked practice
     #[arg(long)]
@@ -50,10 +50,13 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         outside.map(|(name, _)| name.clone()).chain(Connection::names(&home)).collect();
     names.sort();
     names.dedup();
-    let known = show::listed(&names, "none; `checkrein account add` connects one");
+    let known = show::listed(&names, "");
     names.retain(|name| args.name.as_ref().is_none_or(|wanted| wanted == name));
     let for_trial = match (names.as_slice(), args.orders) {
-        ([], _) => fail!("no such account is at a broker; those that are: {known}"),
+        _ if known.is_empty() => {
+            fail!("no account is at a broker yet; `{} account add` connects one", place.program())
+        }
+        ([], _) => fail!("no account of that name is at a broker; name one of {known}"),
         ([name], true) => match file.accounts.get(name).filter(|mandate| mandate.practice) {
             Some(mandate) => Some((name, mandate)),
             None => {
@@ -71,7 +74,11 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         }
     }
     if findings.failures > 0 {
-        fail!("{} failed", show::count(findings.failures, "check"));
+        fail!(
+            "{} failed; `{program} mandate edit` changes the instruments, and `{program} account add NAME` the keys",
+            show::count(findings.failures, "check"),
+            program = place.program()
+        );
     }
     for_trial.map_or(Ok(()), |(name, mandate)| {
         trial::run(name, mandate, &file.catalog, wiring, args.yes)

@@ -11,6 +11,7 @@ use crate::{commands::owner, place::Place, print::quoted};
 pub(crate) enum Command {
     /// Pin a copy of a server by its hash. It does not run until you enable it
     Register {
+        /// What to call it here
         name: ConnectorName,
         /// The folder with the server and all that it needs [default: the desk's connectors/NAME]
         #[arg(long, value_name = "DIR", requires = "command")]
@@ -20,9 +21,15 @@ pub(crate) enum Command {
         command: Vec<String>,
     },
     /// Let the version that was last registered run, with the broker's keys and the network
-    Enable { name: ConnectorName },
+    Enable {
+        /// As `connector list` shows it
+        name: ConnectorName,
+    },
     /// Stop it from running. Its accounts then cannot be reached, even to exit
-    Disable { name: ConnectorName },
+    Disable {
+        /// As `connector list` shows it
+        name: ConnectorName,
+    },
     /// Show each connector, its hash and whether it is enabled
     List,
 }

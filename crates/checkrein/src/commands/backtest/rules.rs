@@ -75,7 +75,9 @@ impl Args {
 pub(crate) fn strategy(library: &Library, named: &str) -> Result<Strategy, Failure> {
     let is_path = named.contains(['/', '.']) || Path::new(named).exists();
     if is_path && library.get(named).is_none() {
-        return library.load(named.as_ref()).map_err(|invalid| Failure(invalid.to_string()));
+        return library
+            .load(named.as_ref())
+            .map_err(|invalid| Failure(format!("{named} cannot be used:\n{invalid}")));
     }
     Strategies::find(library, named).cloned()
 }

@@ -26,6 +26,7 @@ pub(crate) struct Args {
     /// Also every symbol of this file
     #[arg(long, value_name = "FILE")]
     universe: Option<PathBuf>,
+    /// Of the bars, such as 1m, 5m or 1d
     #[arg(long, default_value = "1d")]
     timeframe: Timeframe,
     /// Reach back to this day. A new file otherwise gets 1,000 daily or 5,000 shorter bars

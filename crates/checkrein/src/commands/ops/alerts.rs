@@ -32,6 +32,7 @@ pub(crate) enum Command {
     },
     /// Raise an alert of your own, as from a script, and send it
     Send {
+        /// What it says
         text: String,
         /// info, warning or urgent
         #[arg(long, default_value = "warning", value_parser = severity)]

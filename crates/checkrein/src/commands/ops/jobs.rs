@@ -40,9 +40,13 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Run a job now, besides its times
-    Run { job: String },
+    Run {
+        /// As `jobs list` shows it
+        job: String,
+    },
     /// Print the end of a job's output, and its latest results
     Log {
+        /// As `jobs list` shows it
         job: String,
         /// How many lines
         #[arg(long, short = 'n', default_value_t = 50)]

@@ -75,6 +75,9 @@ pub(super) fn run(args: Args, place: &Place) -> Result<(), Failure> {
     if let Some(Command::Compare { a, b }) = &args.command {
         return compare([a, b], args.json);
     }
+    if args.seeds.is_empty() {
+        fail!("give the past bars to replay, as in --bars MNQ=nq.csv");
+    }
     let (settings, folder) = (args.agent.settings()?, args.dir.unwrap_or_default());
     let given = args.mandate.as_deref().map(mandate::read).transpose()?;
     let seeds = args
@@ -201,6 +204,11 @@ fn compare(folders: [&PathBuf; 2], json: bool) -> Result<(), Failure> {
         say!("{}", json!(comparison));
         return Ok(());
     }
+    for (name, outcome, _) in [&a, &b] {
+        let model = outcome.identity.agent.model.as_deref().unwrap_or("an unnamed model");
+        say!("{}", show::inert(&format!("{name} was traded by {model}.")));
+    }
+    say!();
     print_figures(&[(&a.0, &a.1.figures), (&b.0, &b.1.figures)]);
     say!("\n{}\n{}\n{}", comparison.attribution(), comparison.verdict(), comparison.pairing());
     for one in comparison.disagreements.iter().take(DISAGREEMENTS_SHOWN) {

@@ -19,11 +19,15 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Make no more entries for a test. What is open still reaches its exits
-    Stop { strategy: String },
+    Stop {
+        /// The strategy's name
+        strategy: String,
+    },
 }
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct StartArgs {
+    /// The strategy's name
     strategy: String,
     /// The first day whose signals are taken [default: today]
     #[arg(long, value_name = "YYYY-MM-DD")]

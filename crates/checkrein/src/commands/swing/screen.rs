@@ -130,7 +130,9 @@ pub(super) fn regime(args: &RegimeArgs, place: &Place) -> Result<(), Failure> {
         regime.history.iter().for_each(|read| say!("{} {read}", read.moved.day));
     }
     if regime.current.is_none() {
-        fail!("the regime is {regime}");
+        fail!(
+            "the regime is {regime}; `checkrein bars sync` gets bars, or give a folder of them as --data"
+        );
     }
     Ok(())
 }

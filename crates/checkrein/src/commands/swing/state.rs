@@ -16,17 +16,24 @@ pub(crate) enum Command {
     /// Name each file, with when it was written
     List,
     /// Print one as JSON
-    Show { name: String },
+    Show {
+        /// As `state list` shows it
+        name: String,
+    },
     /// Work out Checkrein's own files afresh, from the ledgers, the bars and the last screens
     Rebuild,
     /// Store JSON of your own under a name
     Publish {
+        /// What to call it
         name: String,
-        /// [default: standard input]
+        /// A file of JSON [default: standard input]
         file: Option<PathBuf>,
     },
     /// Remove one that you published
-    Remove { name: String },
+    Remove {
+        /// As `state list` shows it
+        name: String,
+    },
 }
 
 pub(super) fn run(command: Command, place: &Place) -> Result<(), Failure> {

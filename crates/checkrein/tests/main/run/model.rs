@@ -8,8 +8,8 @@ use std::{
 use serde_json::{Value, json};
 use tiny_http::{Response, Server};
 
-pub(super) struct Model {
-    pub(super) url: String,
+pub(crate) struct Model {
+    pub(crate) url: String,
     server: Arc<Server>,
     requests: Arc<Mutex<Vec<Value>>>,
 }
@@ -44,7 +44,7 @@ impl Model {
     }
 
     /// It does as the rule follower does.
-    pub(super) fn taking_every_candidate() -> Self {
+    pub(crate) fn taking_every_candidate() -> Self {
         Self::start(|request| {
             match order_in(request).filter(|_| briefing(request).contains("No positions.")) {
                 Some(order) => calling(&[("place_order", order)]),

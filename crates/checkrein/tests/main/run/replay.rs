@@ -196,6 +196,8 @@ fn compare_pairs_decisions_and_attributes_a_result_only_to_a_single_difference()
             .contains("differ in model, admission, transition, so the result cannot be attributed"),
         "{several}"
     );
+    assert!(several.starts_with("a was traded by scripted.\nc was traded by "), "{several}");
+    assert!(machine.fails("replay --agent rules --dir d").contains("as in --bars"));
     assert!(machine.fails("replay compare a nowhere").contains("holds no finished replay"));
 }
 
