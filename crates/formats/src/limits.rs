@@ -1,5 +1,7 @@
 //! How much one file may hold. Anything past these is refused before it fills memory.
 
+use checkrein_store::input;
+
 use crate::Error;
 
 /// Bytes of a CSV, text or Parquet file.
@@ -26,9 +28,28 @@ pub(crate) fn check_bytes(what: &'static str, bytes: u64, limit: u64) -> Result<
     if bytes <= limit {
         return Ok(());
     }
-    Err(Error::TooLarge { what, limit: format!("{} MB", limit >> 20) })
+    Err(Error::TooLarge { what, limit: input::size(limit as usize) })
 }
 
 pub(crate) fn check_count(what: &'static str, count: usize, limit: usize) -> Result<(), Error> {
-    if count <= limit { Ok(()) } else { Err(Error::TooLarge { what, limit: limit.to_string() }) }
+    let limit = match limit {
+        _ if count <= limit => return Ok(()),
+        1_000_000.. => format!("{} million", limit / 1_000_000),
+        _ => limit.to_string(),
+    };
+    Err(Error::TooLarge { what, limit })
+}
+
+pub(crate) fn check_lines(text: &[u8]) -> Result<(), Error> {
+    let has_line_end = |piece: &[u8]| memchr::memchr2(b'\n', b'\r', piece).is_some();
+    if text.chunks_exact(LINE_BYTES).all(has_line_end) {
+        return Ok(());
+    }
+    Err(Error::TooLarge { what: "a line", limit: input::size(LINE_BYTES) })
+}
+
+pub(crate) fn check_json(text: &str, limit: usize) -> Result<(), Error> {
+    // No value is shorter than a byte, so most files need no counting.
+    let values = if text.len() > limit { input::json_values(text.as_bytes()) } else { 0 };
+    check_count("the number of values", values, limit)
 }

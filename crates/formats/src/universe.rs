@@ -1,12 +1,14 @@
 //! Reads a universe file: a list of symbols, or a table with sectors, membership and earnings.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use checkrein_market::{Date, Member, Symbol, Universe};
+use checkrein_store::input;
 
 use crate::{Error, Place, error::quoted, limits};
 
-const LARGEST_BYTES: u64 = 16 << 20;
+const LARGEST_BYTES: usize = 16 << 20;
+const MOST_CELLS: usize = 2_000_000;
 const MOST_SYMBOLS: usize = 50_000;
 const LONGEST_SECTOR: usize = 64;
 /// How far down a header may stand, under a title.
@@ -37,10 +39,7 @@ struct Row {
 
 /// Reads the universe file at `path`.
 pub fn read_universe(path: impl AsRef<Path>) -> Result<Universe, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LARGEST_BYTES + 1).read_to_end(&mut bytes)?;
-    limits::check_bytes("the universe", bytes.len() as u64, LARGEST_BYTES)?;
-    parse_universe(&bytes)
+    parse_universe(&input::read_file(&input::open_given(path.as_ref())?, LARGEST_BYTES)?)
 }
 
 /// [`read_universe`], for a file that is already in memory.
@@ -50,6 +49,8 @@ pub fn parse_universe(bytes: &[u8]) -> Result<Universe, Error> {
         return Err(Error::damaged("a universe", "it is not text; save it as CSV"));
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let cells = text.bytes().filter(|byte| b",;\t|\n".contains(byte)).count();
+    limits::check_count("the number of cells", cells, MOST_CELLS)?;
     let universe = match find_table(&text)? {
         Some((header, rows)) => from_table(&header, &rows)?,
         None => from_list(&text)?,
@@ -186,7 +187,12 @@ impl Table {
 
     fn dates(&self, row: &Row, column: Column) -> Result<Vec<Date>, String> {
         let date = |word: &str| {
-            let wrong = |why| format!("{} {why}; write dates as 2025-01-31", quoted(word));
+            let wrong = |why| {
+                // A date with a month's name is several words, of which one alone would puzzle.
+                let cell = self.cells(row, column).find(|cell| cell.contains(word));
+                let shown = cell.filter(|_| numbers(word).is_none()).unwrap_or(word);
+                format!("{} {why}; write dates as 2025-01-31", quoted(shown))
+            };
             let [year, month, day] = match (numbers(word), self.day_first) {
                 (Some(numbers @ [1000..=9999, _, _]), _) => numbers,
                 (Some([day, month, year @ 1000..=9999]), Some(true))

@@ -20,6 +20,7 @@ use std::{
 };
 
 pub use checkrein_hosts::Host;
+use checkrein_store::input;
 use checkrein_tools::{
     Context, Options, Proofs,
     audit::{Line, Log, Source, Verdict},
@@ -29,7 +30,8 @@ use serde_json::Value;
 use crate::event::{Answer, Event, Kind};
 
 /// No host sends a model's call that is anywhere near this large.
-const LARGEST_PAYLOAD: u64 = 32 << 20;
+const LARGEST_PAYLOAD: usize = 32 << 20;
+const MOST_VALUES: usize = 1_000_000;
 
 #[derive(Debug, Clone)]
 pub struct Hook {
@@ -110,12 +112,14 @@ impl Hook {
 }
 
 fn parse(payload: impl Read) -> Result<Value, String> {
-    let mut bytes = Vec::with_capacity(8 << 10);
     let unread = |why: &dyn std::fmt::Display| format!("the host's event cannot be read: {why}");
-    let length =
-        payload.take(LARGEST_PAYLOAD).read_to_end(&mut bytes).map_err(|why| unread(&why))?;
-    if length as u64 == LARGEST_PAYLOAD {
-        return Err(unread(&format_args!("it is over {} MB", LARGEST_PAYLOAD >> 20)));
+    let bytes = input::read_stream(payload, LARGEST_PAYLOAD).map_err(|why| unread(&why))?;
+    // A hook that ran out of memory would block nothing.
+    if bytes.len() > MOST_VALUES && input::json_values(&bytes) > MOST_VALUES {
+        return Err(unread(&format_args!(
+            "it has over {} million values",
+            MOST_VALUES / 1_000_000
+        )));
     }
     serde_json::from_slice(&bytes).map_err(|why| unread(&why))
 }

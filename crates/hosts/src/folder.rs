@@ -11,7 +11,7 @@ use checkrein_store::{Disk, FileError, FileSystem};
 
 use crate::Error;
 
-const LARGEST_FILE: usize = 1 << 20;
+pub(crate) const LARGEST_FILE: usize = 1 << 20;
 
 /// The absolute form of a path that need not exist yet, with every link followed.
 pub fn resolve(path: &Path) -> Result<PathBuf, FileError> {

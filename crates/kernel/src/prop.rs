@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::LazyLock};
 
-use checkrein_market::{Date, Money, Percent, TimeOfDay};
+use checkrein_market::{Date, Money, Percent, TimeOfDay, from_toml};
 use serde::{Deserialize, Serialize};
 
 use crate::{Trip, risk};
@@ -47,7 +47,7 @@ impl Profile {
     pub fn built_in() -> &'static BTreeMap<String, Self> {
         #[expect(clippy::expect_used, reason = "the file is compiled in, and a test parses it")]
         static PROFILES: LazyLock<BTreeMap<String, Profile>> = LazyLock::new(|| {
-            toml::from_str(include_str!("../data/profiles.toml")).expect("valid profiles")
+            from_toml(include_bytes!("../data/profiles.toml")).expect("valid profiles")
         });
         &PROFILES
     }

@@ -34,7 +34,7 @@ pub use instrument::{Instrument, Kind, PointValue};
 pub use jiff::civil::Date;
 pub use option::{OptionTerms, Right};
 pub use regime::{MarketMove, MarketRegime, MarketRule};
-pub use settings::{FirstFormat, from_toml, meant_in, suggestion};
+pub use settings::{FirstFormat, from_toml, from_toml_quoting, suggestion};
 pub use side::Side;
 pub use symbol::{Contract, Month, StrategyName, Symbol};
 pub use text::{ParseError, closest, from_text, one_line};

@@ -17,19 +17,48 @@ impl TryFrom<u32> for FirstFormat {
     }
 }
 
+/// What word processors, web pages and chats put in a file, and what to do about each.
+const INTRUDERS: [(&[&str], &str); 4] = [
+    (&["{\\rtf"], "this is rich text, so save it as plain text"),
+    (&["```"], "remove the lines of ``` around the settings"),
+    (&["“", "”", "‘", "’"], "the line has curly quotes, so type straight ones in their place"),
+    (&["\u{a0}"], "the line has a no-break space, so type its spaces again"),
+];
+const LONGEST_QUOTE: usize = 1000;
+
 /// The error names the line and does not quote it, since it may hold a key.
 pub fn from_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    toml::from_str(&text).map_err(|error| {
-        let before =
-            error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
-        let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
-        format!("{}{}{}", line.unwrap_or_default(), error.message(), meant_in(error.message()))
-    })
+    toml::from_str(&text).map_err(|error| explain(&text, &error, false))
+}
+
+/// For a file that holds no keys: the error shows the line.
+pub fn from_toml_quoting<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    toml::from_str(&text).map_err(|error| explain(&text, &error, true))
+}
+
+fn explain(text: &str, error: &toml::de::Error, may_quote: bool) -> String {
+    let before = error.span().filter(|span| span.end > 0).and_then(|span| text.get(..span.start));
+    let index = before.map(|before| before.matches('\n').count());
+    let quoted = error.to_string().trim_end().replace("TOML parse error at ", "");
+    let fault = match index {
+        _ if may_quote && quoted.len() <= LONGEST_QUOTE => quoted,
+        Some(index) => format!("line {}: {}", index + 1, error.message()),
+        None => error.message().to_owned(),
+    };
+    // In a file that is well formed, such characters are someone's own words.
+    let is_malformed = toml::de::DeTable::parse(text).is_err();
+    let line = index.filter(|_| is_malformed).and_then(|index| text.lines().nth(index));
+    let code = line.and_then(|line| line.split('#').next()).unwrap_or_default();
+    match INTRUDERS.iter().find(|(marks, _)| marks.iter().any(|mark| code.contains(mark))) {
+        Some((_, advice)) => format!("{fault}; {advice}"),
+        None => fault + &meant_in(error.message()),
+    }
 }
 
 /// For serde's "unknown field `found`, expected one of `a`, `b`": which was probably meant.
-pub fn meant_in(message: &str) -> String {
+fn meant_in(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let unknown = quoted.next().filter(|_| message.starts_with("unknown"));
     unknown.map(|found| suggestion(found, quoted)).unwrap_or_default()

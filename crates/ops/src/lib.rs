@@ -22,7 +22,7 @@ use checkrein_store::{Durability, FileError, Home};
 pub use environment::surroundings;
 pub use heartbeat::{Tick, Ticked};
 pub use name::Name;
-pub use settings::{InForce, Settings};
+pub use settings::{InForce, SETTINGS_LIMIT, Settings};
 
 /// Gives a home the settings files that it lacks.
 pub fn furnish(home: &Home, preset: Preset) -> Result<(), FileError> {

@@ -7,7 +7,8 @@ use checkrein_store::{Durability, Home};
 use checkrein_tools::{Failure, redact};
 use serde::de::DeserializeOwned;
 
-const LIMIT: usize = 256 << 10;
+/// The largest file that is read, in bytes.
+pub const SETTINGS_LIMIT: usize = 256 << 10;
 const LONGEST_FAULT: usize = 500;
 
 /// A TOML file in the home.
@@ -52,9 +53,9 @@ impl<T> InForce<T> {
 fn load<T: Settings>(home: &Home, keep: bool) -> InForce<T> {
     let (disk, path) = (home.disk(), T::path(home));
     let copy = home.path().join(T::NAME).join("last-good.toml");
-    let kept = || disk.read(&copy, LIMIT).ok().flatten().unwrap_or_default();
+    let kept = || disk.read(&copy, SETTINGS_LIMIT).ok().flatten().unwrap_or_default();
     let read = || -> Result<T, Failure> {
-        let bytes = disk.read(&path, LIMIT)?.unwrap_or_default();
+        let bytes = disk.read(&path, SETTINGS_LIMIT)?.unwrap_or_default();
         let settings = T::parse(&bytes).map_err(Failure::about(path.display()))?;
         if keep && kept() != bytes {
             // On a full disk the older copy stays, which still serves.

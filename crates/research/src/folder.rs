@@ -2,12 +2,12 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use checkrein_store::{Digest, Disk, FileError, FileSystem, Lock};
+use checkrein_store::{Digest, Disk, FileError, FileSystem, Lock, input};
 use rustix::{
     fs::{self, AtFlags, Dir, FileType, Mode, OFlags},
     io::Errno,
@@ -95,7 +95,8 @@ impl Folder {
     ) -> Result<Option<Vec<u8>>, FileError> {
         // Opening a pipe would otherwise wait for a writer.
         let file = self.entry(name, OFlags::NONBLOCK | OFlags::CLOEXEC);
-        let bytes = |file: Option<File>| file.map(|file| contents(file, limit)).transpose();
+        let contents = |file| input::read_file(&input::plain(file)?, limit);
+        let bytes = |file: Option<File>| file.map(contents).transpose();
         file.and_then(bytes).map_err(self.about(name))
     }
 
@@ -147,20 +148,6 @@ impl Folder {
     fn about(&self, name: &str) -> impl Fn(io::Error) -> FileError {
         move |cause| FileError::new(&self.path.join(name), cause)
     }
-}
-
-/// A plain file of at most `limit` bytes.
-pub(crate) fn contents(file: File, limit: usize) -> io::Result<Vec<u8>> {
-    let (metadata, mut bytes) = (file.metadata()?, Vec::new());
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a plain file"));
-    }
-    if metadata.len() > limit as u64 || file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit
-    {
-        let (count, unit) = if limit < 1 << 20 { (limit >> 10, "KB") } else { (limit >> 20, "MB") };
-        return Err(io::Error::other(format!("it is over {count} {unit}")));
-    }
-    Ok(bytes)
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {

@@ -6,13 +6,13 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
 use checkrein_market::{StrategyName, Symbol};
+use checkrein_store::input;
 
 use crate::{Invalid, SignalKind, Strategy, diagnostic::Fault, limits};
 
@@ -186,14 +186,7 @@ fn read_from_desk(folder: &Path, name: &str) -> Result<Strategy, Invalid> {
 
 fn read(path: &Path) -> Result<Strategy, Invalid> {
     let origin = path.to_string_lossy();
-    let mut bytes = Vec::new();
-    let mut fill = || {
-        // Opening a pipe would wait for ever.
-        if !path.metadata()?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)
-    };
-    fill().map_err(|error| Invalid::of_file(&origin, format!("cannot read it: {error}")))?;
+    let bytes = input::read_plain(path, limits::FILE_BYTES)
+        .map_err(|error| Invalid::of_file(&origin, format!("cannot read it: {error}")))?;
     Strategy::from_bytes(&bytes, &origin)
 }

@@ -10,6 +10,8 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::input;
+
 /// Enough about a file to tell that it has changed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stat {
@@ -62,10 +64,7 @@ impl dyn Disk + '_ {
     /// A whole file of at most `limit` bytes, or `None` if there is no such file.
     pub fn read(&self, path: &Path, limit: usize) -> Result<Option<Vec<u8>>, FileError> {
         match self.read_at(path, 0, limit + 1) {
-            Ok(bytes) if bytes.len() > limit => {
-                let why = format!("it is larger than the limit of {} KB", limit / 1024);
-                Err(FileError::new(path, io::Error::new(io::ErrorKind::FileTooLarge, why)))
-            }
+            Ok(bytes) if bytes.len() > limit => Err(FileError::new(path, input::too_large(limit))),
             Ok(bytes) => Ok(Some(bytes)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(FileError::new(path, error)),

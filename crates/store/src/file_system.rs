@@ -14,7 +14,7 @@ use std::{
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::NamedTempFile;
 
-use crate::{Disk, Durability, Lock, Stat};
+use crate::{Disk, Durability, Lock, Stat, input};
 
 #[derive(Debug, Default)]
 pub struct FileSystem {
@@ -32,7 +32,7 @@ impl FileSystem {
     pub fn checkpoint(&self) -> io::Result<()> {
         let Some(deferred) = &self.deferred else { return Ok(()) };
         let paths = std::mem::take(&mut *deferred.lock().unwrap_or_else(PoisonError::into_inner));
-        paths.iter().try_for_each(|path| File::open(path)?.sync_all())
+        paths.iter().try_for_each(|path| input::unwaiting().read(true).open(path)?.sync_all())
     }
 
     /// Whether syncing `path` was put off.
@@ -90,7 +90,7 @@ impl Disk for FileSystem {
     }
 
     fn read_at(&self, path: &Path, offset: u64, limit: usize) -> io::Result<Vec<u8>> {
-        let mut file = File::open(path)?;
+        let mut file = input::open_plain(path)?;
         if offset > 0 {
             file.seek(SeekFrom::Start(offset))?;
         }
@@ -101,19 +101,23 @@ impl Disk for FileSystem {
     }
 
     fn append(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.open(path, File::options().append(true))?.write_all(bytes)
+        self.open(path, input::unwaiting().append(true))?.write_all(bytes)
     }
 
     fn sync(&self, path: &Path) -> io::Result<()> {
-        if self.defer(path) { Ok(()) } else { File::open(path)?.sync_data() }
+        if self.defer(path) {
+            Ok(())
+        } else {
+            input::unwaiting().read(true).open(path)?.sync_data()
+        }
     }
 
     fn truncate(&self, path: &Path, len: u64) -> io::Result<()> {
-        File::options().write(true).open(path)?.set_len(len)
+        input::unwaiting().write(true).open(path)?.set_len(len)
     }
 
     fn overwrite(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.open(path, File::options().write(true))?.write_all(bytes)
+        self.open(path, input::unwaiting().write(true))?.write_all(bytes)
     }
 
     fn replace(&self, path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
@@ -139,7 +143,7 @@ impl Disk for FileSystem {
     }
 
     fn lock(&self, path: &Path, patience: Duration) -> io::Result<Option<Lock>> {
-        let file = self.open(path, File::options().write(true))?;
+        let file = self.open(path, input::unwaiting().write(true))?;
         let started = Instant::now();
         loop {
             match file.try_lock() {

@@ -6,6 +6,7 @@ mod digest;
 mod disk;
 mod file_system;
 mod home;
+pub mod input;
 mod log;
 mod outbox;
 mod places;

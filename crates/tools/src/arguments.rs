@@ -3,6 +3,7 @@
 //! 1. An unknown argument is refused, with those that the tool takes.
 //! 2. A number or flag sent as a string is read as one, and then checked like any other.
 //! 3. A null is the same as an argument left out.
+//! 4. Every text and list has a limit, even if its schema states none.
 
 use checkrein_market::closest;
 use schemars::{
@@ -14,6 +15,11 @@ use serde_json::{Map, Number, Value, json};
 use crate::{Failure, fail};
 
 type Object = Map<String, Value>;
+
+/// The bounds that hold where a schema gives none.
+const USUAL_BOUNDS: [(&str, f64); 2] = [("maxLength", 4096.0), ("maxItems", 1000.0)];
+/// For an argument that holds a whole file, whose own limit is in bytes.
+pub(crate) const LONGEST_DOCUMENT: usize = 1 << 20;
 
 /// The schema of `T`, with the `json` flag that every tool takes, and nothing that costs tokens
 /// without helping a model.
@@ -139,7 +145,8 @@ fn check_value(value: &mut Value, schema: &Object, name: &str) -> Result<(), Fai
             fail!("{name} must be {expected}, not {}", shortened(&value.to_string()));
         }
     };
-    match bounds.map(|bound| schema.get(bound).and_then(Value::as_f64)) {
+    let usual = |bound| USUAL_BOUNDS.iter().find(|&&(key, _)| key == bound).map(|&(_, most)| most);
+    match bounds.map(|bound| schema.get(bound).and_then(Value::as_f64).or_else(|| usual(bound))) {
         [Some(least), _] if size < least => {
             fail!("{name} must be at least {least}{unit}, not {size}")
         }

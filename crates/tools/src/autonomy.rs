@@ -9,7 +9,7 @@ use std::{
 use checkrein_market::{Bars, Instrument, StrategyName, Time, Timeframe};
 use checkrein_setups::Planned;
 use checkrein_signals::{Evaluator, Library, Scan};
-use checkrein_store::{Home, folders_in};
+use checkrein_store::{Home, folders_in, input};
 use serde_json::Value;
 
 use crate::{
@@ -50,7 +50,7 @@ impl Post {
             Ok(()) => file.unlock().is_err(),
             Err(error) => matches!(error, TryLockError::WouldBlock),
         };
-        File::open(self.lock_path()).is_ok_and(is_taken)
+        input::open_plain(&self.lock_path()).is_ok_and(is_taken)
     }
 }
 

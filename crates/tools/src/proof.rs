@@ -14,7 +14,7 @@ use std::{
 
 use checkrein_brokers::{Clock, SystemClock};
 use checkrein_market::{Duration, Time};
-use checkrein_store::Digest;
+use checkrein_store::{Digest, input};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -22,6 +22,7 @@ use crate::{Grant, Role};
 
 /// The argument that carries a proof.
 pub const PROOF: &str = "proof";
+const LARGEST_FILE: usize = 4 << 20;
 const FORMAT: u32 = 1;
 /// Long enough for the owner to answer a host's own permission prompt.
 const PROOF_LIFE: Duration = Duration::minutes(5);
@@ -183,7 +184,8 @@ impl Proofs {
         wanted: impl FnOnce(&T) -> bool,
     ) -> Option<T> {
         let path = self.folder.join(name);
-        let stored: Stored<T> = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
+        let bytes = input::read_plain(&path, LARGEST_FILE).ok()?;
+        let stored: Stored<T> = serde_json::from_slice(&bytes).ok()?;
         let is_taken = wanted(&stored.contents) && fs::remove_file(&path).is_ok();
         let is_fresh = (Duration::ZERO..life).contains(&(SystemClock.now() - stored.issued));
         (is_taken && is_fresh && stored.format == FORMAT).then_some(stored.contents)

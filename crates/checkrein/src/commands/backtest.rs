@@ -4,14 +4,17 @@ mod data;
 mod output;
 pub(super) mod rules;
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use checkrein_lab::{Attempts, Axis, Backtest, Bound, Grid, Question, Shard, Spec, Sweep, Walk};
+use checkrein_store::input;
 use checkrein_tools::{Failure, Reports, Strategies};
 use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::place::Place;
+
+const LARGEST_SHARD: usize = 512 << 20;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -119,7 +122,7 @@ impl Search {
     fn sweep(&self, backtest: &Backtest, grid: &Grid) -> Result<Sweep, Failure> {
         if !self.merge.is_empty() {
             let read = |path: &PathBuf| {
-                let bytes = fs::read(path).map_err(Failure::about(path.display()))?;
+                let bytes = input::read_given(path, LARGEST_SHARD)?;
                 Ok((path.display().to_string(), bytes))
             };
             let files = self.merge.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;

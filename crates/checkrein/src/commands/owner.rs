@@ -2,7 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use checkrein_store::input;
 use checkrein_tools::{Failure, fail};
+
+const LONGEST_ANSWER: usize = 4 << 10;
 
 /// Real money takes a person at a terminal. No flag or pipe stands in for one.
 pub(super) fn require_terminal() -> Result<(), Failure> {
@@ -21,13 +24,14 @@ pub(super) fn confirm(question: &str, real_money: bool, yes: bool) -> Result<boo
         (false, false) => {}
     }
     write!(io::stdout(), "{question} [y/N] ").and_then(|()| io::stdout().flush())?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer)? == 0 {
+    let answer = input::read_line(io::stdin().lock(), LONGEST_ANSWER);
+    let answer = answer.map_err(Failure::about("the answer"))?;
+    if answer.is_empty() {
         say!();
         fail!(
             "there was no answer, so nothing was done{}",
             if real_money { "" } else { "; in a script, add --yes" }
         );
     }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(matches!(answer.trim_ascii().to_ascii_lowercase().as_slice(), b"y" | b"yes"))
 }

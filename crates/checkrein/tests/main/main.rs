@@ -15,6 +15,7 @@ mod docs;
 mod help;
 mod hooks;
 mod identity;
+mod limits;
 mod ops;
 mod orders;
 mod owner;

@@ -18,11 +18,7 @@ struct Text<'a> {
 }
 
 pub(crate) fn read(text: &str, options: &Options) -> Result<Draft, Error> {
-    let has_line_end = |piece: &[u8]| memchr::memchr2(b'\n', b'\r', piece).is_some();
-    if !text.as_bytes().chunks_exact(limits::LINE_BYTES).all(has_line_end) {
-        let limit = format!("{} MB", limits::LINE_BYTES >> 20);
-        return Err(Error::TooLarge { what: "a line", limit });
-    }
+    limits::check_lines(text.as_bytes())?;
     let mut first_error = None;
     for (separator, format) in SEPARATORS {
         let table = Text { text, separator };

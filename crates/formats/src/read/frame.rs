@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     GZIP, OLD_EXCEL, PARQUET, ZIP, contained, is_json,
-    packed::{self, Zip},
+    packed::{self, Room, Zip},
     table::{Cell, Grid, Origin, typed},
     workbook,
 };
@@ -46,7 +46,9 @@ fn sheet(bytes: &[u8], wanted: Option<&str>) -> Result<Grid<'static>, Error> {
     let (names, mut filled) = (book.sheet_names(), Vec::new());
     for name in names.iter().filter(|name| wanted.is_none_or(|one| one.eq_ignore_ascii_case(name)))
     {
-        filled.extend(Some(workbook::sheet(&mut book, name)?).filter(|grid| grid.len() > 1));
+        filled.extend(
+            Some(workbook::sheet(&mut book, name, Room::of(bytes))?).filter(|grid| grid.len() > 1),
+        );
         if filled.len() > 1 {
             break;
         }
@@ -86,6 +88,7 @@ fn regularity(text: &str, separator: u8) -> usize {
 }
 
 fn delimited(text: &str) -> Result<Grid<'static>, Error> {
+    limits::check_lines(text.as_bytes())?;
     let best = SEPARATORS.into_iter().rev().max_by_key(|&separator| regularity(text, separator));
     let separator = best.filter(|&best| regularity(text, best) > 1).unwrap_or(b',');
     let (mut grid, mut cells, mut spanning) = (Grid::new(Origin::Text(separator)), 0, None);
@@ -109,6 +112,7 @@ fn delimited(text: &str) -> Result<Grid<'static>, Error> {
 
 /// Its first row holds the keys, in the order in which they were met.
 fn json(text: &str) -> Result<Grid<'static>, Error> {
+    limits::check_json(text, limits::FRAME_CELLS)?;
     let (mut grid, mut columns) = (Grid::new(Origin::Records), HashMap::new());
     grid.add_row(Place::Row(0));
     for document in serde_json::Deserializer::from_str(text).into_iter() {

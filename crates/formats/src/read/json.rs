@@ -224,6 +224,7 @@ impl<'a> Records<'a> {
 
 pub(crate) fn read(text: &str, options: &Options) -> Result<Draft, Error> {
     limits::check_bytes("a JSON file", text.len() as u64, limits::UNPACKED_BYTES)?;
+    limits::check_json(text, limits::CELLS)?;
     let hint = "look for a NaN, a comment, a trailing comma or a missing end";
     let damaged = |why| Error::damaged("JSON", format!("{why}; {hint}"));
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();

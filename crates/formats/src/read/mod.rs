@@ -17,15 +17,21 @@ mod workbook;
 use std::{
     fs::File,
     io::{self, Read, Seek},
+    os::unix::fs::FileExt,
     panic::{self, AssertUnwindSafe},
     path::Path,
 };
+
+use checkrein_store::input;
 
 use self::packed::Zip;
 use crate::{Error, Options, draft::Draft, limits};
 
 /// Enough to hold a plain file's header and first row.
 const START_BYTES: u64 = 4096;
+
+/// From this length on, a file's end is looked at before memory is set aside for it.
+const LONG_BYTES: u64 = 32 << 20;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";
@@ -34,28 +40,52 @@ const OLD_EXCEL: &[u8] = b"\xd0\xcf\x11\xe0";
 
 /// Plain CSV and Parquet, the kinds that large files are, go from the disk straight into columns.
 pub(crate) fn file(path: &Path, options: &Options) -> Result<Draft, Error> {
-    let mut file = File::open(path)?;
+    let mut file = input::open_given(path)?;
     let metadata = file.metadata()?;
-    let (mut content, mut limit) = (Vec::new(), limits::UNPACKED_BYTES);
-    // A pipe has no length, and can be read only once.
-    if metadata.is_file() {
-        limit = limits::FILE_BYTES;
-        limits::check_bytes("the file", metadata.len(), limit)?;
-        let mut start = Vec::with_capacity(START_BYTES as usize);
-        (&file).take(START_BYTES).read_to_end(&mut start)?;
-        if start.starts_with(PARQUET) {
-            let source = parquet::Positioned::new(file, metadata.len());
-            return contained("Parquet", || parquet::read(source, options));
-        }
-        if let Some(draft) = plain_csv::read(&start, &file, metadata.len() as usize) {
-            return Ok(draft);
-        }
-        file.rewind()?;
-        content.reserve_exact(metadata.len() as usize + 1);
+    if !metadata.is_file() {
+        return stream(file, options);
     }
-    file.take(limit + 1).read_to_end(&mut content)?;
-    limits::check_bytes("the file", content.len() as u64, limit)?;
-    bytes(&content, options)
+    let length = metadata.len();
+    limits::check_bytes("the file", length, limits::FILE_BYTES)?;
+    let start = start_of(&file, START_BYTES)?;
+    if start.starts_with(PARQUET) {
+        let source = parquet::Positioned::new(file, length);
+        return contained("Parquet", || parquet::read(source, options));
+    }
+    if !has_lines(&start) {
+        limits::check_bytes("a JSON or packed file", length, limits::UNPACKED_BYTES)?;
+    } else if length >= LONG_BYTES {
+        // A download that was cut short can leave gigabytes of zeros.
+        let mut end = vec![0; limits::LINE_BYTES];
+        file.read_exact_at(&mut end, length - limits::LINE_BYTES as u64)?;
+        limits::check_lines(&end)?;
+    }
+    if let Some(draft) = plain_csv::read(&start, &file, length as usize) {
+        return Ok(draft);
+    }
+    file.rewind()?;
+    bytes(&input::read_file(&file, limits::FILE_BYTES as usize)?, options)
+}
+
+/// A pipe has no length, and can be read only once.
+fn stream(pipe: File, options: &Options) -> Result<Draft, Error> {
+    let start = start_of(&pipe, limits::LINE_BYTES as u64)?;
+    if has_lines(&start) {
+        limits::check_lines(&start)?;
+    }
+    let whole = start.as_slice().chain(pipe);
+    bytes(&input::read_stream(whole, limits::UNPACKED_BYTES as usize)?, options)
+}
+
+fn start_of(file: &File, length: u64) -> io::Result<Vec<u8>> {
+    let mut start = Vec::with_capacity(length as usize);
+    file.take(length).read_to_end(&mut start).map(|_| start)
+}
+
+/// Whether a file that starts so is text with a row to a line.
+fn has_lines(start: &[u8]) -> bool {
+    ![GZIP, ZIP, PARQUET, OLD_EXCEL].iter().any(|mark| start.starts_with(mark))
+        && !is_json(encoding_rs::UTF_8.decode(start).0.as_bytes())
 }
 
 pub(crate) fn bytes(bytes: &[u8], options: &Options) -> Result<Draft, Error> {

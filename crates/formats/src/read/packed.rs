@@ -11,17 +11,20 @@ pub(crate) enum Zip {
 }
 
 /// How many more bytes a file may unpack to.
-struct Room(u64);
+pub(super) struct Room(u64);
 
 impl Room {
-    fn of(packed: &[u8]) -> Self {
+    pub(super) fn of(packed: &[u8]) -> Self {
         Self((packed.len() as u64 * limits::UNPACKED_RATIO).min(limits::UNPACKED_BYTES))
     }
 
     fn unpack(&mut self, packed: impl Read, to: &mut impl Write) -> Result<(), Error> {
         let copied = io::copy(&mut packed.take(self.0 + 1), to);
-        let copied = copied.map_err(|why| Error::damaged("a compressed file", why))?;
-        self.0 = self.0.checked_sub(copied).ok_or_else(|| {
+        self.spend(copied.map_err(|why| Error::damaged("a compressed file", why))?)
+    }
+
+    pub(super) fn spend(&mut self, bytes: u64) -> Result<(), Error> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| {
             let (megabytes, ratio) = (limits::UNPACKED_BYTES >> 20, limits::UNPACKED_RATIO);
             let limit = format!("{megabytes} MB or {ratio} times its packed size");
             Error::TooLarge { what: "the unpacked file", limit }

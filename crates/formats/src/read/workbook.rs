@@ -5,6 +5,7 @@ use std::io::Cursor;
 use calamine::{Data, Reader, Sheets};
 
 use super::{
+    packed::Room,
     scan,
     table::{self, Cell, Grid, Origin},
 };
@@ -26,7 +27,7 @@ pub(crate) fn read(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)?;
     let (mut names, mut first) = (Vec::new(), None);
     for name in workbook.sheet_names() {
-        let grid = sheet(&mut workbook, &name)?;
+        let grid = sheet(&mut workbook, &name, Room::of(bytes))?;
         if !matches!(table::find_header(&grid, options), Ok(None)) {
             first = first.or(Some(grid));
             names.push(name);
@@ -35,20 +36,32 @@ pub(crate) fn read(bytes: &[u8], options: &Options) -> Result<Draft, Error> {
     let index =
         if names.len() > 1 { symbols::named(&names, options.symbol.as_deref())? } else { 0 };
     let name = names.get(index).ok_or_else(table::no_header)?;
-    let grid = first.filter(|_| index == 0).map_or_else(|| sheet(&mut workbook, name), Ok)?;
+    let grid = first
+        .filter(|_| index == 0)
+        .map_or_else(|| sheet(&mut workbook, name, Room::of(bytes)), Ok)?;
     table::read(&grid, &format!("sheet {} of a workbook", quoted(name)), options)
 }
 
-pub(super) fn sheet(workbook: &mut Workbook<'_>, name: &str) -> Result<Grid<'static>, Error> {
+pub(super) fn sheet(
+    workbook: &mut Workbook<'_>,
+    name: &str,
+    mut room: Room,
+) -> Result<Grid<'static>, Error> {
     let mut grid = Grid::new(Origin::Sheet);
-    let mut last_row = None;
+    let (mut last_row, mut width) = (None, 0);
     let mut add = |row: usize, column: usize, data: &Data| {
         if *data == Data::Empty {
             return Ok(());
         }
         if last_row.replace(row) != Some(row) {
             grid.add_row(Place::Row(row + 1));
+            width = 0;
         }
+        // The file spends nothing on blank cells, or on a text that it has held before.
+        let blanks = column.saturating_sub(width) * size_of::<Cell<'_>>();
+        let text = if let Data::String(text) = data { text.len() } else { 0 };
+        room.spend((blanks + text) as u64)?;
+        width = width.max(column + 1);
         grid.set(grid.len() - 1, column, cell(data))
     };
     if let Sheets::Xlsx(xlsx) = workbook {

@@ -1,4 +1,8 @@
-use std::{fs, io::Write, path::Path};
+use std::{
+    fs,
+    io::{Cursor, Write},
+    path::Path,
+};
 
 use checkrein_formats::{Error, Options, limits, read, read_bytes};
 use flate2::{Compression, write::GzEncoder};
@@ -18,6 +22,42 @@ fn a_gzip_bomb_is_refused() {
     let error = read_bytes(&bomb, &Options::default()).unwrap_err();
 
     assert!(error.to_string().contains("over the limit of 512 MB or 200 times its packed size"));
+}
+
+/// A workbook whose one sheet has a cell in `column` of each row, holding `text`.
+fn workbook(rows: usize, column: &str, text: &str) -> Vec<u8> {
+    let row = |row| format!(r#"<row r="{row}"><c r="{column}{row}" t="s"><v>0</v></c></row>"#);
+    let link = |kind: &str, target: &str| {
+        let kind =
+            format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
+        format!(
+            r#"<Relationships><Relationship Id="a" Type="{kind}" Target="{target}"/></Relationships>"#
+        )
+    };
+    let sheets = r#"<workbook><sheets><sheet name="S" r:id="a"/></sheets></workbook>"#;
+    let rows: String = (1..=rows).map(row).collect();
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, xml) in [
+        ("[Content_Types].xml", "<Types/>".into()),
+        ("_rels/.rels", link("officeDocument", "xl/workbook.xml")),
+        ("xl/workbook.xml", sheets.into()),
+        ("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/s.xml")),
+        ("xl/sharedStrings.xml", format!("<sst><si><t>{text}</t></si></sst>")),
+        ("xl/worksheets/s.xml", format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
+    ] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(xml.as_bytes()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_workbook_that_repeats_a_long_text_or_pads_its_rows_is_refused() {
+    for bomb in [workbook(1000, "A", &"x".repeat(30_000)), workbook(1000, "EZZ", "x")] {
+        let error = read_bytes(&bomb, &Options::default()).unwrap_err().to_string();
+
+        assert!(error.contains("200 times its packed size"), "{error}");
+    }
 }
 
 #[test]

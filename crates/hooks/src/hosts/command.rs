@@ -1,10 +1,8 @@
 //! Claude Code and Codex, whose command hooks are alike.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader, Read},
-};
+use std::io::BufReader;
 
+use checkrein_store::input;
 use checkrein_tools::Caller;
 use serde_json::Value;
 
@@ -15,7 +13,7 @@ use crate::{
 };
 
 /// A transcript's first line holds the model's whole instructions.
-const LONGEST_FIRST_LINE: u64 = 1 << 20;
+const LONGEST_FIRST_LINE: usize = 1 << 20;
 
 pub(super) fn read(hook: &Hook, mut payload: Value) -> Result<Event, String> {
     let name = text(&payload, "/hook_event_name");
@@ -64,9 +62,7 @@ fn is_headless(hook: &Hook, payload: &Value) -> bool {
 
 /// What started the session: a word such as `cli` or `exec`, or an object for a subagent.
 fn codex_source(transcript: &str) -> Option<Value> {
-    let mut line = String::new();
-    BufReader::new(File::open(transcript).ok()?.take(LONGEST_FIRST_LINE))
-        .read_line(&mut line)
-        .ok()?;
-    serde_json::from_str::<Value>(&line).ok()?.pointer("/payload/source").cloned()
+    let file = BufReader::new(input::open_plain(transcript.as_ref()).ok()?);
+    let line = input::read_line(file, LONGEST_FIRST_LINE).ok()?;
+    serde_json::from_slice::<Value>(&line).ok()?.pointer("/payload/source").cloned()
 }

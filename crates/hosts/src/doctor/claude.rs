@@ -6,6 +6,7 @@ use std::{
     thread,
 };
 
+use checkrein_store::input;
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
@@ -13,6 +14,8 @@ use super::{Child, Fault, Finding, command, probe};
 use crate::{Desk, Host, desk::shell_line};
 
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+/// `.claude.json` holds the history of every project.
+const LARGEST_FILE: usize = 256 << 20;
 
 pub(super) fn examine(desk: &Desk) -> Vec<(&'static str, Finding)> {
     vec![("trust", trust(desk)), ("settings", overrides(desk)), ("sandbox", sandbox(desk))]
@@ -26,8 +29,8 @@ fn users_file(usual: &str, name: &str) -> PathBuf {
 
 /// A file that Claude Code cannot read has no effect, and counts as empty.
 fn read(path: &Path) -> Value {
-    let text = std::fs::read_to_string(path).unwrap_or_default();
-    serde_json::from_str(&text).unwrap_or_default()
+    let bytes = input::read_plain(path, LARGEST_FILE).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
 fn trust(desk: &Desk) -> Finding {

@@ -4,11 +4,13 @@
 //! So all that they could add is switched off by name.
 
 use std::{
-    env, fs,
+    env,
+    io::ErrorKind,
     path::{Path, PathBuf},
     process::Command,
 };
 
+use checkrein_store::input;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use toml_edit::ser::ValueSerializer;
@@ -22,6 +24,7 @@ use crate::{
     PROTECTED,
     desk::text,
     files::{DESKS_SECRETS, USERS_SECRETS},
+    folder::LARGEST_FILE,
 };
 
 const PROFILE: &str = "checkrein-task";
@@ -94,8 +97,17 @@ pub(super) fn prepare(
 fn owners_settings() -> Result<Value, String> {
     let usual = || env::home_dir().unwrap_or_default().join(".codex");
     let path = env::var_os("CODEX_HOME").map_or_else(usual, PathBuf::from).join("config.toml");
-    // Codex cannot load a server from a file that is missing or unreadable either.
-    toml_edit::de::from_slice(&fs::read(&path).unwrap_or_default())
+    let bytes = match input::read_plain(&path, LARGEST_FILE) {
+        Ok(bytes) => bytes,
+        // Codex cannot load a server from such a file either.
+        Err(why) if matches!(why.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+            Vec::new()
+        }
+        Err(why) => {
+            return Err(format!("has settings in {} that cannot be read: {why}", path.display()));
+        }
+    };
+    toml_edit::de::from_slice(&bytes)
         .map_err(|error| format!("has a mistake in {}: {}", path.display(), error.message()))
 }
 

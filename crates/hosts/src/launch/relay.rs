@@ -15,7 +15,7 @@ use std::{
     time::Duration,
 };
 
-use checkrein_store::{Digest, Disk, Durability, FileSystem};
+use checkrein_store::{Digest, Disk, Durability, FileSystem, input};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -25,7 +25,9 @@ use super::{ToolReply, ToolSpec, Toolbox};
 const POLL: Duration = Duration::from_millis(2);
 /// For a relay to write a request or read a reply, which it does at once.
 const PATIENCE: Duration = Duration::from_secs(5);
-const REQUEST_BYTES: u64 = 1 << 20;
+/// More than the longest message that a server takes.
+const REQUEST_BYTES: u64 = 4 << 20;
+const PASS_BYTES: usize = 4 << 10;
 
 /// The host's end, as the pass file holds it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,7 +45,7 @@ struct Request {
 
 impl Relay {
     pub fn open(pass: &Path) -> io::Result<Self> {
-        Ok(serde_json::from_slice(&fs::read(pass)?)?)
+        Ok(serde_json::from_slice(&input::read_plain(pass, PASS_BYTES)?)?)
     }
 
     pub fn tools(&self) -> io::Result<Vec<ToolSpec>> {

@@ -138,7 +138,7 @@ fn a_file_that_cannot_be_merged_is_named_with_the_cause() {
         (CLAUDE, r#"{"permissions": {"deny": "Bash"}}"#, "`permissions.deny` has to be a list"),
         (CLAUDE, r#"{"sandbox": true}"#, "`sandbox` has to be a table"),
         (CLAUDE, &"[".repeat(100_000), "cannot read it"),
-        (CLAUDE, &" ".repeat(2 << 20), "larger than the limit"),
+        (CLAUDE, &" ".repeat(2 << 20), "over the limit of 1 MB"),
         (CODEX, "model = ", "line 1"),
         (".mcp.json", r#"{"mcpServers": {"broker": {"url": "x"}}}"#, "rename yours"),
         (".gitignore", "# checkrein:begin\n", "one `checkrein:end`"),

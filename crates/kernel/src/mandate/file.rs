@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use checkrein_market::{
-    Calendar, Catalog, Instrument, Kind, Money, Percent, PointValue, Price, Symbol, meant_in,
-    suggestion,
+    Calendar, Catalog, Instrument, Kind, Money, Percent, PointValue, Price, Symbol,
+    from_toml_quoting, suggestion,
 };
 use serde::Deserialize;
 
@@ -51,8 +51,7 @@ impl MandateFile {
     pub const LIMIT: usize = 256 << 10;
 
     pub fn parse(bytes: &[u8]) -> Result<Self, MandateError> {
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let mut tables: Tables = toml::from_str(&text).map_err(|error| explain(&error))?;
+        let mut tables: Tables = from_toml_quoting(bytes).map_err(MandateError)?;
         if tables.format.is_some_and(|format| format != FORMAT) {
             return Err(MandateError(format!("this Checkrein reads only format = {FORMAT}")));
         }
@@ -208,10 +207,4 @@ impl Specification {
         let calendar = self.calendar.unwrap_or(base.calendar);
         Ok(Instrument { tick, point_value, fee_per_side, calendar, ..base })
     }
-}
-
-/// The parser's report, with the key or value that was probably meant.
-fn explain(error: &toml::de::Error) -> MandateError {
-    let hint = meant_in(error.message());
-    MandateError(error.to_string().trim_end().replace("TOML parse error at ", "") + &hint)
 }

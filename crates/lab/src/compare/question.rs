@@ -1,6 +1,6 @@
 //! What is to be compared, declared beforehand in a small file.
 
-use checkrein_market::{Money, Side, Time, closest};
+use checkrein_market::{Money, Side, Time, closest, from_toml_quoting};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,6 +10,8 @@ use crate::{Error, error::refuse};
 const FORMAT: u32 = 1;
 const LONGEST_LIST: usize = 16;
 const LONGEST_SEQUENCE: usize = 1000;
+/// Each is remembered until the search ends.
+const MOST_STATES: usize = 10_000_000;
 /// A Monday, 10:00 in New York, before two weeks with no holiday.
 const START: Time = Time::from_millis(1_738_594_800_000);
 
@@ -157,10 +159,7 @@ impl Question {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let question: Self = toml::from_str(&text).map_err(|error| {
-            Error(error.to_string().trim_end().replace("TOML parse error at ", ""))
-        })?;
+        let question: Self = from_toml_quoting(bytes).map_err(Error)?;
         question.check().map(|()| question)
     }
 
@@ -180,6 +179,8 @@ impl Question {
             refuse!("a size cannot be \"none\"");
         } else if self.sequence.len() > LONGEST_SEQUENCE {
             refuse!("a sequence has at most {LONGEST_SEQUENCE} moves");
+        } else if self.most_states > MOST_STATES {
+            refuse!("most_states is at most {} million", MOST_STATES / 1_000_000);
         }
         // Any other name may be a field of two other programs, so only a near miss is refused.
         let known = || ["verdict", "codes"].into_iter().chain(FIELDS.iter().copied());

@@ -1,13 +1,13 @@
 //! The files beside the records: what agents hand in, and what stays out of git.
 
-use std::{fs::File, path::Path};
+use std::path::Path;
 
-use checkrein_store::{Digest, FileError};
+use checkrein_store::{Digest, FileError, input};
 
 use super::Trail;
 use crate::{
     Error,
-    folder::{Folder, contents, decode, lock},
+    folder::{Folder, decode, lock},
     invalid,
 };
 
@@ -30,7 +30,7 @@ pub struct Given {
 impl Given {
     /// Any file of the owner's.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let bytes = File::open(path).and_then(|file| contents(file, LARGEST_DATA));
+        let bytes = input::read_plain(path, LARGEST_DATA);
         let name = path.file_name().unwrap_or_default().to_string_lossy().into();
         Ok(Self { name, bytes: bytes.map_err(FileError::at(path))? })
     }

@@ -10,7 +10,7 @@ use std::{
 use checkrein_kernel::MandateFile;
 use checkrein_lab::Bound;
 use checkrein_market::{Calendar, Catalog, Money, Symbol, Time};
-use checkrein_store::{Digest, Disk, Durability, FileError, FileSystem, Home, holds_files};
+use checkrein_store::{Digest, Disk, Durability, FileError, FileSystem, Home, holds_files, input};
 use checkrein_tools::{Context, Failure, Init, Market, Options, Seed, fail, show};
 use checkrein_trading::AccountRef;
 use serde::{Deserialize, Serialize};
@@ -176,7 +176,7 @@ impl Stage {
         }
         let texts = self.files.iter().map(|(name, text)| (format!("desk/{name}"), text.as_bytes()));
         for (name, bytes) in texts.chain([("home/mandate.toml".into(), &self.init.mandate[..])]) {
-            if fs::read(folder.join(&name)).ok().as_deref() != Some(bytes) {
+            if input::read_plain(&folder.join(&name), bytes.len()).ok().as_deref() != Some(bytes) {
                 fail!(
                     "{} has changed since the replay began; name a new folder with --dir",
                     folder.join(name).display()

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use checkrein_market::StrategyName;
 use checkrein_signals::Library;
-use checkrein_store::{Digest, Disk};
+use checkrein_store::{Digest, input};
 use checkrein_tools::{Context, Failure, Strategies, fail};
 
 const BUILT_IN: &str = include_str!("prompt.md");
@@ -60,11 +60,10 @@ impl Instructions {
 pub(crate) fn owners_text(context: &Context, file: Option<&PathBuf>) -> Result<String, Failure> {
     let in_desk = || Some(context.options().desk.as_ref()?.join(OWNERS_FILE));
     let Some(path) = file.cloned().or_else(in_desk) else { return Ok(String::new()) };
-    let disk: &dyn Disk = &*context.options().disk;
-    let bytes = match disk.read(&path, LONGEST_FILE)? {
-        None if file.is_some() => fail!("there is no file {}", path.display()),
-        bytes => bytes.unwrap_or_default(),
-    };
+    if file.is_none() && !path.exists() {
+        return Ok(String::new());
+    }
+    let bytes = input::read_given(&path, LONGEST_FILE)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed || text.contains('\0') {
         fail!("{} is not UTF-8 text; save it as that", path.display());

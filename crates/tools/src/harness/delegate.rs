@@ -13,7 +13,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Context, Failure, Role, Server, fail,
+    Context, Failure, Role, Server,
+    arguments::LONGEST_DOCUMENT,
+    fail,
     redact::holds_secret,
     table::{Call, Reply},
 };
@@ -32,6 +34,7 @@ pub(crate) struct Delegate {
     /// A .md or .txt prompt in the desk
     file: Option<String>,
     /// In place of file
+    #[schemars(length(max = LONGEST_DOCUMENT))]
     prompt: Option<String>,
     /// Alone: waits for that task
     id: Option<String>,

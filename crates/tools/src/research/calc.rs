@@ -9,7 +9,9 @@ use serde_json::json;
 
 use super::{NUMERIC, saved, text_or_file, words::inert_lines};
 use crate::{
-    Context, Failure, Role, Server, fail, show,
+    Context, Failure, Role, Server,
+    arguments::LONGEST_DOCUMENT,
+    fail, show,
     table::{Call, Reply},
 };
 
@@ -22,6 +24,7 @@ pub(crate) struct CalcSave {
     #[schemars(length(max = 200))]
     title: String,
     /// Python. load("name") gives an input, a dataset as a pandas DataFrame. Return with metric("name", 12.4, "%") and table(frame)
+    #[schemars(length(max = LONGEST_DOCUMENT))]
     script: Option<String>,
     /// In place of script, a file in research/scratch
     file: Option<String>,

@@ -9,7 +9,9 @@ use serde_json::json;
 
 use super::{Moment, NUMERIC, WRITERS, given, saved, text_or_file, words::untrusted};
 use crate::{
-    Context, Failure, Role, Server, fail,
+    Context, Failure, Role, Server,
+    arguments::LONGEST_DOCUMENT,
+    fail,
     harness::BarSize,
     show,
     table::{Call, Reply},
@@ -28,6 +30,7 @@ pub(crate) struct SourceSave {
     #[schemars(length(min = 1, max = 1000))]
     origin: String,
     /// As retrieved, not summarised
+    #[schemars(length(max = LONGEST_DOCUMENT))]
     text: Option<String>,
     /// In place of text, a file in research/scratch
     file: Option<String>,

@@ -9,12 +9,12 @@ use std::{
 
 use checkrein_lab::compare::{Answer, Comparison, Question, compare};
 use checkrein_market::closest;
-use checkrein_store::Digest;
+use checkrein_store::{Digest, input};
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{Difference, Identities};
 use serde_json::json;
 
-use super::{read, sides::Side};
+use super::sides::Side;
 use crate::{cli::Account, place::Place, print::quoted};
 
 pub(super) const EXITS: &str =
@@ -102,9 +102,8 @@ impl Args {
         let (name, path) = (self.question.as_str(), Path::new(&self.question));
         let mut question = match Question::shipped(name) {
             Some(text) => Question::parse(text.as_bytes())?,
-            None if path.exists() => {
-                Question::parse(&read(path, Question::LIMIT)?).map_err(Failure::about(name))?
-            }
+            None if path.exists() => Question::parse(&input::read_given(path, Question::LIMIT)?)
+                .map_err(Failure::about(name))?,
             None => {
                 let meant =
                     closest(name, Question::shipped_names()).map(|meant| format!("{meant}?"));
@@ -128,10 +127,11 @@ impl Args {
         let named = || format!("{stem:.40}-{}.toml", Digest::of(rerun).short()).into();
         let path = self.out.clone().unwrap_or_else(named);
         let is_anothers = |old: Vec<u8>| !old.is_empty() && !Question::is_rerun(&old);
-        let written = match read(&path, Question::LIMIT).map_or(path.is_file(), is_anothers) {
-            true => Err("it holds something else".into()),
-            false => fs::write(&path, rerun).map_err(|error| error.to_string()),
-        };
+        let written =
+            match input::read_given(&path, Question::LIMIT).map_or(path.is_file(), is_anothers) {
+                true => Err("it holds something else".into()),
+                false => fs::write(&path, rerun).map_err(|error| error.to_string()),
+            };
         let failed = |why: &String| {
             warn!("warning: the sequence was not saved in {}: {why}", path.display())
         };

@@ -9,8 +9,8 @@ mod whatif;
 use std::{path::Path, process::ExitCode};
 
 use checkrein_kernel::MandateFile;
-use checkrein_store::{Disk, FileSystem};
-use checkrein_tools::{Failure, fail};
+use checkrein_store::input;
+use checkrein_tools::Failure;
 
 use crate::place::Place;
 
@@ -41,12 +41,7 @@ pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> 
     done.map(|()| ExitCode::SUCCESS)
 }
 
-fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
-    let disk: &dyn Disk = &FileSystem::default();
-    let Some(bytes) = disk.read(path, limit)? else { fail!("there is no file {}", path.display()) };
-    Ok(bytes)
-}
-
 pub(super) fn read_mandate(path: &Path) -> Result<MandateFile, Failure> {
-    MandateFile::parse(&read(path, MandateFile::LIMIT)?).map_err(Failure::about(path.display()))
+    MandateFile::parse(&input::read_given(path, MandateFile::LIMIT)?)
+        .map_err(Failure::about(path.display()))
 }

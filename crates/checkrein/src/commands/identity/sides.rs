@@ -1,19 +1,20 @@
 //! What can stand on either side of a comparison, and `checkrein kernel`, which stands on another's.
 
 use std::{
-    io::{self, BufRead, Read},
+    io,
     path::{Path, PathBuf},
 };
 
 use checkrein_kernel::{Attempt, MandateFile, SEMANTICS};
 use checkrein_lab::compare::{Native, Program, Runtime, Terms, reply};
+use checkrein_store::input;
 use checkrein_tools::{Context, Failure, fail};
 use checkrein_trading::{Description, Identities};
 
 use super::read_mandate;
 use crate::{cli::Account, place::Place};
 
-const LONGEST_REQUEST: u64 = 1 << 20;
+const LONGEST_REQUEST: usize = 1 << 20;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ServeArgs {
@@ -94,14 +95,12 @@ pub(super) fn serve(args: &ServeArgs, place: &Place) -> Result<(), Failure> {
     };
     let side = Side::of_file(context, &read_mandate(&path)?, &args.account)?;
     let Some(mut runtime) = side.runtime else { fail!("{} cannot be run", path.display()) };
-    let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     loop {
-        line.clear();
-        match input.by_ref().take(LONGEST_REQUEST).read_until(b'\n', &mut line)? as u64 {
-            0 => return Ok(()),
-            LONGEST_REQUEST => fail!("a request is longer than {} KB", LONGEST_REQUEST >> 10),
-            _ if line.trim_ascii().is_empty() => {}
-            _ => say!("{}", reply(&mut *runtime, &line)),
+        let line = input::read_line(io::stdin().lock(), LONGEST_REQUEST);
+        match line.map_err(Failure::about("a request"))? {
+            line if line.is_empty() => return Ok(()),
+            line if line.trim_ascii().is_empty() => {}
+            line => say!("{}", reply(&mut *runtime, &line)),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path};
 
-use checkrein_ops::Settings;
-use checkrein_store::{Durability, FileError, Home};
+use checkrein_ops::{SETTINGS_LIMIT, Settings};
+use checkrein_store::{Durability, FileError, Home, input};
 use checkrein_tools::{Failure, fail};
 
 use crate::{commands::mandate, print::quoted};
@@ -23,11 +23,11 @@ pub(super) fn edit_file(
     let write = |path, bytes: &[u8]| home.disk().write(path, bytes, Durability::Synced);
     if !draft.exists() {
         let present =
-            if path.exists() { fs::read(path).map_err(FileError::at(path))? } else { first.into() };
+            if path.exists() { input::read_given(path, SETTINGS_LIMIT)? } else { first.into() };
         write(&draft, &present)?;
     }
     mandate::open_editor(&draft)?;
-    let edited = fs::read(&draft).map_err(FileError::at(&draft))?;
+    let edited = input::read_given(&draft, SETTINGS_LIMIT)?;
     if let Err(why) = check(&edited) {
         fail!("{why}\nNothing has changed. Run this again to go on with your draft");
     }

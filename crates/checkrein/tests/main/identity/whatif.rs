@@ -102,7 +102,7 @@ fn a_mandate_that_cannot_be_read_is_named() {
         &machine.fails("whatif --mandate typo.toml"),
         &["typo.toml", "did you mean `daily_loss`"],
     );
-    assert_has(&machine.fails("whatif --mandate none.toml"), &["there is no file none.toml"]);
+    assert_has(&machine.fails("whatif --mandate none.toml"), &["none.toml: there is no such file"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, io, path::Path, time::Duration};
 
 use checkrein_formats::frame::{self, Frame};
-use checkrein_store::{Bounds, Child, Ending, FileError, Finished};
+use checkrein_store::{Bounds, Child, Ending, FileError, Finished, input};
 use serde::Deserialize;
 
 use super::{Computed, Metric, Python};
@@ -93,7 +93,9 @@ impl Python {
         let stage = tempfile::tempdir_in(under).map_err(FileError::at(under))?;
         let finished =
             self.run(stage.path(), script, inputs, time).map_err(FileError::at(under))?;
-        let read = |name| fs::read(stage.path().join(name)).map_err(FileError::at(under));
+        let limit = (FILE_MB << 20) as usize;
+        let read =
+            |name| input::read_plain(&stage.path().join(name), limit).map_err(FileError::at(under));
         let outcome = serde_json::from_slice(&read(RESULT)?).ok();
         let metrics = match (finished.ending, outcome) {
             (Ending::Exited(_), Some(Outcome::Done { metrics })) => check(metrics)?,
