@@ -151,6 +151,22 @@ impl Tapes {
         Ok(bars)
     }
 
+    /// The last `before` bars of `symbol` that are stamped before `time`, and the next `after`.
+    /// As with [`load`](Self::load), they may lie after the clock.
+    pub fn around(
+        &self,
+        symbol: Symbol,
+        time: Time,
+        (before, after): (usize, usize),
+    ) -> Result<Bars, FeedError> {
+        let source = self.source(symbol)?;
+        let Some(bars) = &source.loaded else {
+            return source.read(|tape| tape.around(time, before, after));
+        };
+        let row = rows_before(bars, time);
+        Ok(bars.slice(row.saturating_sub(before)..row.saturating_add(after)))
+    }
+
     /// Like [`load`](Self::load), but from the file that suits `timeframe` if there are several.
     pub fn load_for(&self, symbol: Symbol, timeframe: Timeframe) -> Result<Arc<Bars>, FeedError> {
         match self.synced_for(symbol, timeframe) {

@@ -56,6 +56,15 @@ impl Tape {
         self.bars(&self.lines_from(start..end, count, span_of(count))?)
     }
 
+    /// Those of [`before`](Self::before) and then those of [`from`](Self::from).
+    pub fn around(&self, time: Time, before: usize, after: usize) -> Result<Bars, Error> {
+        let end = self.end()?;
+        let middle = self.seek(time, self.first..end)?;
+        let mut lines = self.lines_before(middle, before)?;
+        lines.extend(self.lines_from(middle..end, after, span_of(after))?);
+        self.bars(&lines)
+    }
+
     fn bars(&self, lines: &[u8]) -> Result<Bars, Error> {
         let columns = self.shape.columns(lines).ok_or_else(|| damaged("a line is not a bar"))?;
         Ok(Bars::new(self.timeframe, columns)?)

@@ -101,7 +101,7 @@ impl Demo {
             .collect::<Result<Vec<_>, _>>()?;
         let names: Vec<_> = strategies.iter().map(|strategy| strategy.name).collect();
         let follower = Follower { library: &library, account: ACCOUNT };
-        let mut wakes = upcoming(context, &strategies, usize::MAX)?;
+        let mut wakes = upcoming(context, &strategies, None)?;
         wakes.dedup_by_key(|wake| (wake.at, wake.symbol));
         let series = whole_series(context, &library, &wakes)?;
         let evaluators: BTreeMap<_, _> =
@@ -151,7 +151,7 @@ impl Demo {
     fn report(&mut self) -> Result<Report, Failure> {
         let home = self.context.home()?;
         let turn = self.context.harness()?.turn(AccountRef::Id(ACCOUNT))?;
-        let history = History::read(&home, turn.name(), turn.mandate(), Time::MIN..Time::MAX)?;
+        let history = History::read(&home, turn.name(), Time::MIN..Time::MAX)?;
         Ok(Report {
             performance: Performance::of(history.trades.iter().map(|closed| &closed.trade)),
             balance: turn.view().balance.unwrap_or_default(),

@@ -6,13 +6,14 @@ use std::{
     ops::{ControlFlow, Range},
 };
 
-use checkrein_kernel::{
-    Answer, Change, Fill, Mandate, NewOrder, OptionTrade, OrderId, Request, Trade,
-};
-use checkrein_market::{Duration, Kind, Money, StrategyName, Time};
-use checkrein_store::{Home, LogError};
+use checkrein_kernel::{Answer, Change, Fill, NewOrder, OptionTrade, OrderId, Request, Trade};
+use checkrein_market::{Duration, Money, StrategyName, Time};
+use checkrein_store::{Head, Home, LogError};
 use checkrein_trading::{Attributed, Books, Decision, Entry, Ledger, Record, Ruling};
 use serde::{Deserialize, Serialize};
+
+/// A fill bears the broker's time, which may be later than that of the record that reports it.
+const CLOCK_LEEWAY: Duration = Duration::hours(1);
 
 #[derive(Debug, Default)]
 pub struct History {
@@ -38,21 +39,13 @@ pub struct Placed {
 }
 
 impl History {
-    /// It starts from a time when the account was flat, so it costs no more on a long ledger.
-    pub fn read(
-        home: &Home,
-        account: &str,
-        mandate: &Mandate,
-        period: Range<Time>,
-    ) -> Result<Self, LogError> {
-        let (ledger, mut history) = (Ledger::of(home, account), Self::default());
-        let mut has_begun = false;
-        let (start, line) = flat_before(&ledger, mandate, period.start)?;
-        ledger.since(start, |number, record| {
-            has_begun |= number >= line;
-            if has_begun {
-                history.take(&record, &period);
-            }
+    /// It starts from a milestone, so a recent period costs no more on a long ledger.
+    pub fn read(home: &Home, account: &str, period: Range<Time>) -> Result<Self, LogError> {
+        let ledger = Ledger::of(home, account);
+        let (head, books) = milestone_before(&ledger, period.start);
+        let mut history = Self { books, ..Self::default() };
+        ledger.after(head, |_, record| {
+            history.take(&record, &period);
             ControlFlow::Continue(())
         })?;
         Ok(history)
@@ -155,33 +148,21 @@ impl History {
     }
 }
 
-/// The time and line of a decision, no later than `time`, at which nothing but holdings was held.
-fn flat_before(ledger: &Ledger, mandate: &Mandate, time: Time) -> Result<(Time, u64), LogError> {
-    let is_flat = |decision: &Decision| {
-        let positions = decision.facts.broker.positions.as_ref();
-        // Halfway through a roll nothing is held, and yet the trade goes on.
-        let may_roll = decision.facts.markets.iter().any(|it| it.instrument.kind == Kind::Option);
-        positions.filter(|_| !may_roll).is_some_and(|rows| {
-            rows.iter().all(|row| {
-                row.size == Some(mandate.holdings.get(&row.contract).copied().unwrap_or(0))
-            })
-        })
-    };
-    for hours in [1, 24, 24 * 30, 24 * 365].into_iter().filter(|_| time > Time::MIN) {
-        let mut found = None;
-        ledger.since(time - Duration::hours(hours), |line, record| {
-            if record.at >= time {
-                return ControlFlow::Break(());
-            }
-            found = matches!(&record.event, Entry::Decision(decision) if is_flat(decision))
-                .then_some((record.at, line));
-            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })?;
-        if let Some(found) = found {
-            return Ok(found);
-        }
+/// A milestone from before `time`, and from before the entry of every trade that was open then.
+fn milestone_before(ledger: &Ledger, time: Time) -> (Head, Books) {
+    let latest = ledger.log().milestone(|_, books| books.state.now + CLOCK_LEEWAY < time);
+    let state = &latest.1.state;
+    let held = state.positions.iter().filter_map(|position| position.trade.order);
+    let working = state.orders.iter().map(|order| order.id);
+    // Halfway through a roll nothing is held, and yet the trade goes on.
+    let rolled = state.options.iter().map(|option| option.entry);
+    let live: Vec<_> = held.chain(working).chain(rolled).collect();
+    if live.is_empty() {
+        return latest;
     }
-    Ok((Time::MIN, 0))
+    ledger.log().milestone(|head, books| {
+        head.lines < latest.0.lines && !live.iter().any(|&order| books.state.has_issued(order))
+    })
 }
 
 /// The sum of some closed trades.

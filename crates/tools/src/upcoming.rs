@@ -1,10 +1,13 @@
 //! Looks ahead in a simulated home for when strategies will fire. Only the owner's commands do;
 //! no tool can.
 
-use checkrein_market::{Side, StrategyName, Symbol, Time, Timeframe};
+use checkrein_market::{Duration, Side, StrategyName, Symbol, Time, Timeframe};
 use checkrein_signals::Strategy;
 
-use crate::{Context, Failure, bars_file::Chart};
+use crate::{
+    Context, Failure,
+    bars_file::{Chart, full_history},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Upcoming {
@@ -16,14 +19,13 @@ pub struct Upcoming {
     pub side: Side,
 }
 
-/// The candidates of `strategies` after the clock, earliest first. At least the first `wanted` are
-/// there. Each series is computed once, however far ahead they lie.
+/// The candidates of `strategies` after the clock, earliest first: all, or those that come `within`
+/// some time, for which only the bars near the clock are read.
 pub fn upcoming(
     context: &mut Context,
     strategies: &[&Strategy],
-    wanted: usize,
+    within: Option<Duration>,
 ) -> Result<Vec<Upcoming>, Failure> {
-    const ROWS_AT_A_TIME: usize = 512;
     let (now, tapes) = (context.now()?, context.simulation()?.tapes);
     let timeframes: std::collections::BTreeSet<_> =
         strategies.iter().map(|strategy| strategy.timeframe).collect();
@@ -32,7 +34,16 @@ pub fn upcoming(
         let instrument = context.instrument(symbol)?;
         let calendar = instrument.calendar;
         for &timeframe in timeframes.iter().filter(|&&timeframe| finest.divides(timeframe)) {
-            let chart = Chart::new(instrument, tapes.load(symbol)?.resample(timeframe, calendar)?);
+            let rows = |span: Duration| (span.millis() / finest.duration().millis()) as usize;
+            let (behind, spare) = (full_history(timeframe) + 1, 2);
+            let per_bar = rows(timeframe.duration());
+            let stored = match within {
+                None => tapes.load(symbol)?,
+                Some(span) => tapes
+                    .around(symbol, now, (behind * per_bar, rows(span) + spare * per_bar))?
+                    .into(),
+            };
+            let chart = Chart::new(instrument, stored.resample(timeframe, calendar)?);
             let chart = chart.with_others(context, strategies.iter().copied())?;
             let (evaluator, bars) = (chart.evaluator(), &chart.bars);
             let actionable = |row: usize| {
@@ -40,27 +51,23 @@ pub fn upcoming(
                 // The last bar has none after it to fill on.
                 calendar.actionable(closes, timeframe).filter(|_| row + 1 < bars.len())
             };
-            let earlier = found.len();
-            for start in (bars.closed_by(now, calendar)..bars.len()).step_by(ROWS_AT_A_TIME) {
-                for strategy in strategies {
-                    let signals =
-                        evaluator.signals_in(strategy, start..start + ROWS_AT_A_TIME).into_iter();
-                    found.extend(signals.filter_map(|signal| {
-                        Some(Upcoming {
-                            at: actionable(signal.row)?,
-                            symbol,
-                            timeframe,
-                            strategy: strategy.name,
-                            side: signal.side,
-                        })
-                    }));
-                }
-                if found.len() - earlier >= wanted {
-                    break;
-                }
+            let ahead = bars.closed_by(now, calendar)..bars.len();
+            for strategy in strategies {
+                let signals = evaluator.signals_in(strategy, ahead.clone()).into_iter();
+                found.extend(signals.filter_map(|signal| {
+                    let (strategy, side) = (strategy.name, signal.side);
+                    Some(Upcoming {
+                        at: actionable(signal.row)?,
+                        symbol,
+                        timeframe,
+                        strategy,
+                        side,
+                    })
+                }));
             }
         }
     }
+    found.retain(|signal| within.is_none_or(|span| signal.at - now <= span));
     found.sort_unstable();
     Ok(found)
 }

@@ -3,9 +3,14 @@
 use std::sync::Arc;
 
 use checkrein_brokers::{SimClock, Tapes};
-use checkrein_market::{Bars, Calendar, Catalog, Time};
+use checkrein_market::{Bars, Calendar, Catalog, Time, Timeframe};
 
 use crate::{AccountRef, Error, Harness, turn::LOCK_PATIENCE};
+
+/// The bars stamped before a time that reach back to one that has closed by then.
+const BEHIND: usize = 2;
+/// A walk of this many bars would rather have whole files in memory than look each bar up.
+const LOAD_AFTER: usize = 100;
 
 #[derive(Debug, Clone)]
 pub struct Simulation {
@@ -20,7 +25,7 @@ impl Simulation {
     pub fn after_bars(&self, catalog: &Catalog, count: usize) -> Result<Option<Time>, Error> {
         let now = self.clock.stored()?;
         let mut stops = Vec::new();
-        for (bars, calendar) in self.tapes(catalog)? {
+        for (bars, calendar) in self.around(catalog, now, |_| (BEHIND, count.saturating_add(1)))? {
             let rows = (bars.closed_by(now, calendar).saturating_sub(1)..bars.len())
                 .map(|row| stop_after(&bars, calendar, row));
             stops.extend(rows.flatten().filter(|&stop| stop > now).take(count));
@@ -32,7 +37,7 @@ impl Simulation {
 
     /// When the last bar closes.
     pub fn end(&self, catalog: &Catalog) -> Result<Time, Error> {
-        let tapes = self.tapes(catalog)?;
+        let tapes = self.around(catalog, Time::MAX, |_| (1, 0))?;
         Ok(tapes
             .iter()
             .filter_map(|(bars, calendar)| stop_after(bars, *calendar, bars.len().checked_sub(1)?))
@@ -42,12 +47,13 @@ impl Simulation {
 
     /// The last time at which an order in any symbol still has a bar to fill on.
     pub fn before_end(&self, catalog: &Catalog) -> Result<Time, Error> {
-        let last_open = |(bars, calendar): &(Arc<Bars>, Calendar)| {
-            let opens =
+        let last_open = |(bars, calendar): &(Bars, Calendar)| {
+            let mut opens =
                 bars.time.iter().rev().map(|&stamp| calendar.bar_span(stamp, bars.timeframe()).0);
-            opens.take(1000).find(|&opens| calendar.session_at(opens).is_some())
+            opens.find(|&opens| calendar.session_at(opens).is_some())
         };
-        Ok(self.tapes(catalog)?.iter().filter_map(last_open).min().unwrap_or_default())
+        let tapes = self.around(catalog, Time::MAX, |_| (1000, 0))?;
+        Ok(tapes.iter().filter_map(last_open).min().unwrap_or_default())
     }
 
     /// Moves the clock forward to `to`.
@@ -63,7 +69,9 @@ impl Simulation {
             )));
         }
         let (file, _) = harness.mandate()?;
-        let tapes = self.tapes(&file.catalog)?;
+        // A bar is cut short at a session's edge, and a future's daily bar opens before its date.
+        let passed = |bar: Timeframe| 2 * ((to - from).millis() / bar.duration().millis() + 1);
+        let tapes = self.around(&file.catalog, from, |bar| (BEHIND, passed(bar) as usize))?;
         let walked =
             file.accounts.keys().try_for_each(|name| self.walk(harness, name, &tapes, from, to));
         self.clock.hold(None);
@@ -75,14 +83,21 @@ impl Simulation {
         &self,
         harness: &mut Harness,
         account: &str,
-        tapes: &[(Arc<Bars>, Calendar)],
+        tapes: &[(Bars, Calendar)],
         from: Time,
         to: Time,
     ) -> Result<(), Error> {
         self.clock.hold(Some(from));
         let mut turn = harness.turn(AccountRef::Name(account))?;
-        let mut now = turn.facts().now;
+        let (mut now, mut walked) = (turn.facts().now, 0);
         while now < to {
+            walked += 1;
+            if walked == LOAD_AFTER {
+                self.tapes
+                    .symbols()
+                    .into_keys()
+                    .try_for_each(|one| self.tapes.load(one).map(drop))?;
+            }
             let is_idle = !turn.state().has_exposure() && turn.state().tickets.is_empty();
             let next = tapes
                 .iter()
@@ -99,9 +114,17 @@ impl Simulation {
         Ok(())
     }
 
-    fn tapes(&self, catalog: &Catalog) -> Result<Vec<(Arc<Bars>, Calendar)>, Error> {
-        let symbols = self.tapes.symbols().into_keys();
-        symbols.map(|symbol| Ok((self.tapes.load(symbol)?, catalog.get(symbol).calendar))).collect()
+    /// Each symbol's bars near `time`: as many before it and after it as its timeframe `needs`.
+    fn around(
+        &self,
+        catalog: &Catalog,
+        time: Time,
+        needs: impl Fn(Timeframe) -> (usize, usize),
+    ) -> Result<Vec<(Bars, Calendar)>, Error> {
+        let near = |(symbol, timeframe)| {
+            Ok((self.tapes.around(symbol, time, needs(timeframe))?, catalog.get(symbol).calendar))
+        };
+        self.tapes.symbols().into_iter().map(near).collect()
     }
 }
 

@@ -15,6 +15,8 @@ use crate::place::Place;
 
 /// How many events one step prints. The ledger has them all.
 const EVENTS_SHOWN: usize = 40;
+/// How far ahead a signal is looked for first. It outlasts a weekend.
+const SOON: Duration = Duration::hours(72);
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -119,7 +121,10 @@ pub(super) fn next_signals(
             "no strategy is for these bars ({bars}); copy one with `checkrein strategies show orb` to strategies/orb/STRATEGY.md in your desk, and set its instruments and timeframe"
         );
     }
-    let mut signals = upcoming(context, &strategies, 1)?;
+    let mut signals = upcoming(context, &strategies, Some(SOON))?;
+    if signals.is_empty() {
+        signals = upcoming(context, &strategies, None)?;
+    }
     let first = signals.first().map(|signal| signal.at);
     signals.retain(|signal| Some(signal.at) == first);
     Ok(signals)

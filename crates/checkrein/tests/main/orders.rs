@@ -1,6 +1,7 @@
 //! An agent's orders, from the tool call to the fill, on the paper broker.
 
 mod alpaca;
+mod past;
 
 use std::fs;
 

@@ -41,6 +41,7 @@ proptest! {
             prop_assert_eq!(tape.between(from, to).unwrap(), bars.slice(at..row(to)));
             prop_assert_eq!(tape.before(from, count).unwrap(), bars.slice(at.saturating_sub(count)..at));
             prop_assert_eq!(tape.from(from, count).unwrap(), bars.slice(at..at + count));
+            prop_assert_eq!(tape.around(from, 2, count).unwrap(), bars.slice(at.saturating_sub(2)..at + count));
         }
     }
 }

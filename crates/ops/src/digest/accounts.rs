@@ -23,9 +23,9 @@ fn section(
 ) -> Result<Section, Failure> {
     let home = context.home()?;
     let turn = context.harness()?.turn(AccountRef::Name(name))?;
-    let (view, mandate, standing) = (turn.view(), turn.mandate().clone(), show::account(&turn));
+    let (view, standing) = (turn.view(), show::account(&turn));
     drop(turn);
-    let history = History::read(&home, name, &mandate, day.period.clone())?;
+    let history = History::read(&home, name, day.period.clone())?;
     let closed = Performance::of(history.trades.iter().map(|closed| &closed.trade));
     let result = if closed.trades == 0 { "no closed trades".into() } else { closed.to_string() };
     let tickets = (!view.tickets.is_empty()).then(|| show::count(view.tickets.len(), "ticket"));

@@ -108,7 +108,7 @@ impl Outcome {
             (runner.context.home()?, runner.context.now()?, runner.schedule.calendar);
         let turn = runner.context.harness()?.turn(AccountRef::Name(&runner.account))?;
         let (identity, attempt) = (turn.identity(), turn.view().prop.as_ref().map(show::prop));
-        let history = History::read(&home, turn.name(), turn.mandate(), Time::MIN..Time::MAX)?;
+        let history = History::read(&home, turn.name(), Time::MIN..Time::MAX)?;
         drop(turn);
         let (start, refusals) = refusals(&Ledger::of(&home, &runner.account))?;
         let hash = |name: &checkrein_market::StrategyName| {

@@ -5,7 +5,6 @@ use std::fmt;
 use checkrein_kernel::Trade;
 use checkrein_market::{Calendar, Money, Time, display_as_stored};
 use checkrein_tools::{Context, Failure, History, Performance, Strategies, show};
-use checkrein_trading::AccountRef;
 use serde::{Deserialize, Serialize};
 
 use super::{Benchmark, ForwardTest, ForwardTests};
@@ -95,13 +94,9 @@ impl ForwardTests {
     pub fn standings(&self, context: &mut Context) -> Result<Vec<Standing>, Failure> {
         let (home, now, library) =
             (context.home()?, context.now()?, context.strategies().library()?);
-        let (file, _) = context.harness()?.mandate()?;
         let mut standings = Vec::new();
         for test in &self.tests {
-            // Any mandate serves for an account that has been removed, whose ledger is still there.
-            let own = AccountRef::Name(&test.account).find(&file).ok().map(|(_, mandate)| mandate);
-            let Some(mandate) = own.or(file.accounts.values().next()) else { continue };
-            let history = History::read(&home, &test.account, mandate, test.begun_at..Time::MAX)?;
+            let history = History::read(&home, &test.account, test.begun_at..Time::MAX)?;
             let text = library.get(test.strategy.as_str()).and_then(Result::ok);
             let is_same = text.map(Strategies::hash) == Some(test.hash);
             let later = self.tests.iter().filter(|other| other.begun_at > test.begun_at);

@@ -73,12 +73,12 @@ fn history(
 ) -> Result<History, Failure> {
     let home = context.home()?;
     // The turn records the latest fills, and ends before the reading begins.
-    let (name, mandate, today) = {
+    let (name, today) = {
         let turn = context.harness()?.turn(AccountRef::Id(account))?;
-        (turn.name().to_owned(), turn.mandate().clone(), turn.state().day.span)
+        (turn.name().to_owned(), turn.state().day.span)
     };
     let start = start.or(today.map(|today| today.open)).unwrap_or_default();
-    Ok(History::read(&home, &name, &mandate, start..end.unwrap_or(Time::MAX))?)
+    Ok(History::read(&home, &name, start..end.unwrap_or(Time::MAX))?)
 }
 
 fn orders(history: &History) -> Reply {

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fs};
 
-use checkrein_market::{Duration, Symbol, Timeframe};
+use checkrein_market::{Duration, Instrument, Symbol, Timeframe};
 use checkrein_store::Durability;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -88,7 +88,7 @@ impl Call for BarsFetch {
             (context.home()?, context.now()?, context.instrument(symbol)?);
         let count = match count {
             Some(count) => count,
-            None if timeframe.is_intraday() || is_scanned(context, timeframe)? => {
+            None if timeframe.is_intraday() || is_scanned(context, &instrument, timeframe)? => {
                 full_history(timeframe)
             }
             None => CONTEXT_BARS,
@@ -135,8 +135,13 @@ impl Call for BarsFetch {
     }
 }
 
-fn is_scanned(context: &Context, timeframe: Timeframe) -> Result<bool, Failure> {
-    Ok(context.strategies().library()?.valid().any(|strategy| strategy.timeframe == timeframe))
+fn is_scanned(
+    context: &Context,
+    instrument: &Instrument,
+    timeframe: Timeframe,
+) -> Result<bool, Failure> {
+    let library = context.strategies().library()?;
+    Ok(library.valid().any(|one| one.timeframe == timeframe && one.covers(instrument)))
 }
 
 fn make_room(folder: &std::path::Path) {

@@ -55,8 +55,7 @@ impl Call for Reconcile {
         let mut entries = Vec::new();
         for (name, mandate) in &file.accounts {
             let day = mandate.calendar.unwrap_or_default().whole_day(self.day);
-            let orders =
-                History::read(&home, name, mandate, day.open..day.close)?.orders.into_values();
+            let orders = History::read(&home, name, day.open..day.close)?.orders.into_values();
             entries.extend(
                 orders.filter(|placed| placed.order.id.is_entry() && placed.status != "unsent"),
             );

@@ -40,11 +40,11 @@ pub struct Tracked {
 impl Tracker {
     /// The open trades of `account`, and those that closed from `since` on.
     pub fn read(context: &mut Context, account: &str, since: Time) -> Result<Self, Failure> {
-        let (home, now, account_ref) = (context.home()?, context.now()?, AccountRef::Name(account));
+        let (home, now) = (context.home()?, context.now()?);
         let (file, _) = context.harness()?.mandate()?;
         // The turn records the latest fills. Without a broker, the ledger still has the others.
-        let view = context.harness()?.turn(account_ref).ok().map(|turn| turn.view());
-        let history = History::read(&home, account, account_ref.find(&file)?.1, since..Time::MAX)?;
+        let view = context.harness()?.turn(AccountRef::Name(account)).ok().map(|turn| turn.view());
+        let history = History::read(&home, account, since..Time::MAX)?;
         let track = |row, trade: &Trade| {
             let is_future = file.catalog.get(trade.contract.symbol).kind == Kind::Future;
             Tracked::new(row, trade, is_future, now)

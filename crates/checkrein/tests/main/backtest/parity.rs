@@ -51,7 +51,7 @@ impl Trial {
         let (library, simulation) =
             (self.context.strategies().library().unwrap(), self.context.simulation().unwrap());
         let strategy = Strategies::find(&library, name).unwrap();
-        for wake in upcoming(&mut self.context, &[strategy], usize::MAX).unwrap() {
+        for wake in upcoming(&mut self.context, &[strategy], None).unwrap() {
             simulation.advance(self.context.harness().unwrap(), wake.at).unwrap();
             self.decide(name, wake.timeframe, wake.side.direction());
         }
@@ -59,8 +59,7 @@ impl Trial {
         simulation.advance(self.context.harness().unwrap(), end).unwrap();
         let home = self.context.home().unwrap();
         let turn = self.context.harness().unwrap().turn(AccountRef::Only).unwrap();
-        let history =
-            History::read(&home, turn.name(), turn.mandate(), Time::MIN..Time::MAX).unwrap();
+        let history = History::read(&home, turn.name(), Time::MIN..Time::MAX).unwrap();
         let identity = turn.books().identity;
         drop(turn);
         let row = |closed: &checkrein_trading::Attributed| {
