@@ -9,7 +9,7 @@ use crate::{
     Settings,
     alerts::redacted,
     health::Check,
-    jobs::{Outcome, Standing, Timetable},
+    jobs::{Outcome, Records, Timetable},
 };
 
 const ALERTS_SHOWN: usize = 50;
@@ -30,7 +30,8 @@ pub(super) fn jobs(context: &mut Context, day: &Day<'_>) -> Result<Vec<Section>,
     let home = context.home()?;
     let timetable = Timetable::load(&home).settings;
     let (mut rows, mut totals) = (Vec::new(), [0; 3]);
-    for Standing { job, runs, .. } in Standing::of_all(&home, &timetable, day.period.end)? {
+    for job in &timetable.jobs {
+        let runs = Records::of(&home, &job.name).runs_since(day.period.start)?;
         let (mut succeeded, mut failed, mut missed) = (0, 0, 0);
         for run in runs.iter().filter(|run| day.period.contains(&run.due.unwrap_or(run.at))) {
             match run.outcome {

@@ -46,7 +46,7 @@ pub struct Standing<'a> {
     pub job: &'a Job,
     /// A time that has passed has not been seen by a tick.
     pub next: Option<Time>,
-    /// The recent ones, oldest first.
+    /// The last few, oldest first.
     pub runs: Vec<Run>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Standing<'a> {
     ) -> Result<Vec<Self>, FileError> {
         let schedule = Schedule::read(home)?;
         let of = |job: &'a Job| {
-            let runs = Records::of(home, &job.name).runs()?;
+            let runs = Records::of(home, &job.name).latest_runs()?;
             Ok(Self { job, next: schedule.next(job, now), runs })
         };
         timetable.jobs.iter().map(of).collect()

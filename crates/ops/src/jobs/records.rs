@@ -20,6 +20,8 @@ const LONGEST_LINE: usize = 2000;
 const OLDER_FILES: usize = 3;
 /// How much of a file's end is read back.
 const RECENT_BYTES: u64 = 256 << 10;
+/// Of the runs, what is tried first. It holds some twenty.
+const LATEST_BYTES: u64 = 4 << 10;
 /// Starts the line that comes before each run's output.
 pub(super) const HEADING: &str = "=== run at ";
 
@@ -97,13 +99,33 @@ impl<'a> Records<'a> {
 
     /// Its recent runs, oldest first.
     pub fn runs(&self) -> Result<Vec<Run>, FileError> {
-        let runs = self.read_runs(Outcome::Running)?;
+        self.runs_within(RECENT_BYTES)
+    }
+
+    /// The last few of [`runs`](Self::runs), back to two that ran and have ended. The start of the
+    /// first may be cut off, which would put it out of order.
+    pub(super) fn latest_runs(&self) -> Result<Vec<Run>, FileError> {
+        let has_ended = |run: &&Run| run.outcome.ran() && run.outcome != Outcome::Running;
+        let few = self.runs_within(LATEST_BYTES)?;
+        if few.iter().filter(has_ended).count() > 1 { Ok(few) } else { self.runs() }
+    }
+
+    /// Enough of [`runs`](Self::runs) to hold those from `time` on.
+    pub(crate) fn runs_since(&self, time: Time) -> Result<Vec<Run>, FileError> {
+        let few = self.runs_within(LATEST_BYTES)?;
+        // One alone could be the end of a long run, with later ones recorded before that end.
+        let earlier = few.iter().filter(|run| run.at < time).count();
+        if earlier > 1 { Ok(few) } else { self.runs() }
+    }
+
+    fn runs_within(&self, bytes: u64) -> Result<Vec<Run>, FileError> {
+        let runs = self.read_runs(bytes, Outcome::Running)?;
         if !runs.iter().any(|run| run.outcome == Outcome::Running) {
             return Ok(runs);
         }
         // It may have ended since, so it is read again while none can start.
         let lock = self.lock(Wait::ZERO).ok().flatten();
-        lock.map_or(Ok(runs), |_lock| self.read_runs(Outcome::Interrupted))
+        lock.map_or(Ok(runs), |_lock| self.read_runs(bytes, Outcome::Interrupted))
     }
 
     /// The end of its output, over any number of runs, as it may be shown.
@@ -114,7 +136,7 @@ impl<'a> Records<'a> {
     }
 
     fn log(&self) -> Result<String, FileError> {
-        Ok(String::from_utf8_lossy(&self.tail(&self.log_path())?).into_owned())
+        Ok(String::from_utf8_lossy(&self.tail(&self.log_path(), RECENT_BYTES)?).into_owned())
     }
 
     /// The end of the output of its latest run.
@@ -153,8 +175,8 @@ impl<'a> Records<'a> {
     }
 
     /// Each run is recorded as it starts and as it ends. `unended` is said of a last that has not.
-    fn read_runs(&self, unended: Outcome) -> Result<Vec<Run>, FileError> {
-        let (bytes, mut runs, mut open) = (self.tail(&self.runs_path())?, Vec::new(), None);
+    fn read_runs(&self, most: u64, unended: Outcome) -> Result<Vec<Run>, FileError> {
+        let (bytes, mut runs, mut open) = (self.tail(&self.runs_path(), most)?, Vec::new(), None);
         let lines = bytes.split(|&byte| byte == b'\n');
         for run in lines.filter_map(|line| serde_json::from_slice::<Run>(line).ok()) {
             match run.outcome {
@@ -185,11 +207,11 @@ impl<'a> Records<'a> {
         self.home.disk().append(path, &line)
     }
 
-    /// The end of a file, reaching into the one before if it was lately rotated.
-    fn tail(&self, path: &Path) -> Result<Vec<u8>, FileError> {
+    /// The last `most` bytes of a file, reaching into the one before if it was lately rotated.
+    fn tail(&self, path: &Path, most: u64) -> Result<Vec<u8>, FileError> {
         let (disk, mut bytes) = (self.home.disk(), Vec::new());
         for path in [aged(path, 0), aged(path, 1)] {
-            let wanted = RECENT_BYTES - bytes.len() as u64;
+            let wanted = most - bytes.len() as u64;
             if let Some(file) = disk.stat(&path).map_err(FileError::at(&path))? {
                 let read = disk.read_at(&path, file.len.saturating_sub(wanted), wanted as usize);
                 bytes = [read.map_err(FileError::at(&path))?, bytes].concat();

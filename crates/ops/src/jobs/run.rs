@@ -33,7 +33,7 @@ impl Launch<'_> {
     /// Runs `job` to its end. `echo` is given each line of its output.
     pub fn run(self, job: &Job, due: Option<Time>, mut echo: impl FnMut(&str)) -> Run {
         let records = Records::of(self.home, &job.name);
-        let earlier = records.runs().unwrap_or_default();
+        let earlier = records.latest_runs().unwrap_or_default();
         let lock = records.lock(LOCK_PATIENCE);
         let mut run = Run::new(due, self.now, Outcome::Running);
         run.outcome = match &lock {
