@@ -71,8 +71,16 @@ impl Notes {
                 Err(why) => all.flaws.push(Flaw { file, why }),
             }
         }
-        all.notes.sort_by_key(|note| note.kind);
+        all.sort();
         Ok(all)
+    }
+
+    fn sort(&mut self) {
+        self.notes.sort_by_cached_key(|note| (note.kind, file_of(&note.name)));
+    }
+
+    fn remove(&mut self, name: &Name) {
+        self.notes.retain(|note| note.name != *name);
     }
 
     /// A line for each flaw and each note, for at most `limit` of them.
@@ -197,20 +205,30 @@ impl Memory {
 
     /// Returns the note as it now is.
     pub fn write(&self, draft: Draft, change: &Change, now: Time) -> Result<Note, Error> {
-        self.change(|folder| {
-            let note = Notes::of(folder)?.merge(draft, change)?;
-            let text = note.text(now);
+        self.change(|folder, all| {
+            let note = all.merge(draft, change)?;
+            let file = file_of(&note.name);
+            let text = note.text(now).or_else(|why| {
+                invalid(format!("{}. Mend that file", Flaw { file: file.clone(), why }))
+            })?;
             if text.len() > LARGEST_NOTE {
                 return invalid(format!("a note holds {} KB; split it", LARGEST_NOTE / 1024));
             }
             let note = Note::parse(note.name, &text).map_err(Error::Invalid)?;
-            folder.replace(&file_of(&note.name), &text)?;
+            folder.replace(&file, &text)?;
+            all.remove(&note.name);
+            all.notes.push(note.clone());
+            all.sort();
             Ok(note)
         })
     }
 
     pub fn forget(&self, name: &Name) -> Result<(), Error> {
-        self.change(|folder| Ok(folder.remove(&file_of(&Notes::of(folder)?.get(name)?.name))?))
+        self.change(|folder, all| {
+            let name = all.get(name)?.name.clone();
+            all.remove(&name);
+            Ok(folder.remove(&file_of(&name))?)
+        })
     }
 
     /// Brings the index up to date with notes that were edited by hand. It makes no folder, and
@@ -218,19 +236,24 @@ impl Memory {
     pub fn refresh_index(&self, notes: &Notes) -> Result<(), Error> {
         match Folder::open(&self.desk)?.child(FOLDER)? {
             Some(folder) if folder.read(INDEX, LARGEST_INDEX)? != Some(index_text(notes)) => {
-                self.change(|_| Ok(()))
+                self.change(|_, _| Ok(()))
             }
             _ => Ok(()),
         }
     }
 
-    fn change<T>(&self, change: impl FnOnce(&Folder) -> Result<T, Error>) -> Result<T, Error> {
+    /// `change` does to the notes what it does to their folder, so that they are read only once.
+    fn change<T>(
+        &self,
+        change: impl FnOnce(&Folder, &mut Notes) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let desk = Folder::open(&self.desk)?;
         let _lock = lock(&self.desk)?;
         let folder = desk.make_child(FOLDER)?;
-        let changed = change(&folder)?;
+        let mut all = Notes::of(&folder)?;
+        let changed = change(&folder, &mut all)?;
         // The change is stored, and no reader of ours depends on the index.
-        let _ = write_index(&folder);
+        let _ = write_index(&folder, &all);
         Ok(changed)
     }
 }
@@ -241,8 +264,8 @@ fn index_text(notes: &Notes) -> String {
     notes.index(INDEXED).iter().fold(INDEX_HEADING.into(), |text, line| text + line + "\n")
 }
 
-fn write_index(folder: &Folder) -> Result<(), Error> {
-    let (old, new) = (folder.read(INDEX, LARGEST_INDEX)?, index_text(&Notes::of(folder)?));
+fn write_index(folder: &Folder, notes: &Notes) -> Result<(), Error> {
+    let (old, new) = (folder.read(INDEX, LARGEST_INDEX)?, index_text(notes));
     match old {
         Some(old) if old == new => return Ok(()),
         Some(old) if !old.starts_with(INDEX_HEADING) => {

@@ -91,9 +91,9 @@ pub struct Note {
     /// Changes whenever its file does.
     pub version: String,
     pub body: String,
-    /// The keys that a person added, which a rewrite keeps.
+    /// As YAML, with the keys that a person added. Only a rewrite needs those, and keeps them.
     #[serde(skip)]
-    pub(crate) front: Map<String, Value>,
+    pub(crate) front: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -126,13 +126,14 @@ impl Note {
             updated_at: front.updated_at,
             version: Digest::of(text).short().to_owned(),
             body: body.trim().to_owned(),
-            front: from_yaml(yaml)?,
+            front: Some(yaml.to_owned()),
         })
     }
 
     /// The text of its file, as of `now`.
-    pub(crate) fn text(&self, now: Time) -> String {
-        let mut front = self.front.clone();
+    pub(crate) fn text(&self, now: Time) -> Result<String, String> {
+        let mut front: Map<_, _> =
+            self.front.as_deref().map(from_yaml).transpose()?.unwrap_or_default();
         front.entry("name").or_insert(json!(self.name));
         front.insert("description".into(), json!(self.description));
         front.insert("type".into(), json!(self.kind));
@@ -147,7 +148,8 @@ impl Note {
                 format!("{}: {value}\n", json!(key))
             }
         };
-        format!("---\n{}---\n\n{}\n", front.iter().map(line).collect::<String>(), self.body.trim())
+        let front: String = front.iter().map(line).collect();
+        Ok(format!("---\n{front}---\n\n{}\n", self.body.trim()))
     }
 }
 
