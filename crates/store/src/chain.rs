@@ -60,7 +60,7 @@ pub struct Line<'a> {
 
 impl Line<'_> {
     pub fn record<R: DeserializeOwned>(&self) -> Result<R, Fault> {
-        serde_json::from_slice(self.json).map_err(|error| Fault::Unreadable(error.to_string()))
+        from_json(self.json).map_err(Fault::Unreadable)
     }
 }
 
@@ -114,6 +114,12 @@ impl Head {
     }
 }
 
+/// Checking the UTF-8 once is much quicker than having the parser check each key and string.
+pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, String> {
+    let text = str::from_utf8(json).map_err(|why| why.to_string())?;
+    serde_json::from_str(text).map_err(|why| why.to_string())
+}
+
 /// Splits `…<key><digest><closing>` into what precedes the key, and the digest.
 fn split_digest<'a>(text: &'a [u8], key: &[u8], closing: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
     let text = text.strip_suffix(closing)?;
@@ -142,10 +148,7 @@ pub(crate) fn line_from<R: DeserializeOwned>(
         if let Some((start, end)) = start.zip(ends.next()) {
             let json = chunk.get(start..end).unwrap_or_default();
             let head = |Frame { seq, hash }| Head { lines: seq, offset: from + end as u64, hash };
-            return Ok(serde_json::from_slice(json)
-                .ok()
-                .map(head)
-                .zip(serde_json::from_slice(json).ok()));
+            return Ok(from_json(json).ok().map(head).zip(from_json(json).ok()));
         }
     }
     Ok(None)

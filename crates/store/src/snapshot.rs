@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Disk, Durability, Fold, Head, Stat};
+use crate::{Digest, Disk, Durability, Fold, Head, Stat, chain::from_json};
 
 /// How the log's file stood when its last writer had synced it.
 ///
@@ -68,7 +68,7 @@ pub(crate) fn load<F: Fold>(disk: &dyn Disk, log: &Path, kept: Kept) -> Option<(
     if first_line != stamp::<F>(body).as_bytes() {
         return None;
     }
-    let Snapshot { head, state } = serde_json::from_slice(body).ok()?;
+    let Snapshot { head, state } = from_json(body).ok()?;
     head.is_in(disk, log).then_some((head, state))
 }
 

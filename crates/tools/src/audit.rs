@@ -116,11 +116,18 @@ impl Line {
 #[derive(Debug, Clone, Copy)]
 pub struct Log<'a> {
     home: &'a Path,
+    since: Option<Time>,
 }
 
 impl<'a> Log<'a> {
     pub fn of(home: &'a Path) -> Self {
-        Self { home }
+        Self { home, since: None }
+    }
+
+    /// A read goes back little further than `since`. It may still give some older lines.
+    #[must_use]
+    pub fn back_to(self, since: Option<Time>) -> Self {
+        Self { since, ..self }
     }
 
     /// By the clock that its lines go by.
@@ -152,20 +159,22 @@ impl<'a> Log<'a> {
     ) -> Result<Vec<Line>, FileError> {
         let finders: Vec<_> = holding.iter().map(Finder::new).collect();
         let holds_all = |bytes: &&[u8]| finders.iter().all(|finder| finder.find(bytes).is_some());
-        let mut found = Vec::new();
+        let (mut found, mut is_done) = (Vec::new(), false);
         for path in (0..=OLDER_FILES).map(|age| self.path(age)) {
             let read = backward(&path, |block| {
+                is_done = self.since.is_some_and(|since| ends_before(block, since));
                 let block = Some(block).filter(holds_all).unwrap_or_default();
                 let lines = block.rsplit(|&byte| byte == b'\n').filter(holds_all);
                 let lines = lines.filter_map(|line| serde_json::from_slice(line).ok());
                 found.extend(lines.filter(&wanted).take(limit - found.len()));
-                found.len() < limit
+                is_done |= found.len() == limit;
+                !is_done
             });
             match read {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 read => read.map_err(FileError::at(&path))?,
             }
-            if found.len() == limit {
+            if is_done {
                 break;
             }
         }
@@ -198,6 +207,12 @@ impl<'a> Log<'a> {
         let present = (0..OLDER_FILES).rev().filter(|&age| self.path(age).exists());
         present.into_iter().try_for_each(|age| fs::rename(self.path(age), self.path(age + 1)))
     }
+}
+
+fn ends_before(block: &[u8], time: Time) -> bool {
+    let last =
+        block.rsplit(|&byte| byte == b'\n').find_map(|line| serde_json::from_slice(line).ok());
+    last.is_some_and(|last: Line| last.time < time)
 }
 
 /// Hands the file's whole lines to `take` in blocks, the last block first, while it wants more.

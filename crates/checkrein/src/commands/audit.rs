@@ -67,7 +67,7 @@ impl Args {
 pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let home = place.owners_context()?.home()?;
     let limit = if args.all { usize::MAX } else { args.last };
-    let lines = Log::of(home.path()).read(limit, |line| args.wants(line))?;
+    let lines = Log::of(home.path()).back_to(args.since).read(limit, |line| args.wants(line))?;
     if !args.json {
         say!("{}", show::lines(lines.iter().map(row), "No line matches."));
         return Ok(());

@@ -69,13 +69,16 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let (mut rows, mut lines) = (Vec::new(), Vec::new());
     for name in args.account.each(context.harness()?)? {
         let tracker = Tracker::read(&mut context, &name, args.since.unwrap_or(Time::MIN))?;
+        if !(args.json || args.csv || args.out.is_some()) {
+            lines.extend(tracker.trades.iter().map(ToString::to_string));
+            lines.push(format!("{name}: {tracker}"));
+            continue;
+        }
         for trade in &tracker.trades {
-            lines.push(trade.to_string());
             let mut row = json!(trade);
             row.as_object_mut().map(|row| row.shift_insert(0, "account".into(), json!(name)));
             rows.push(row);
         }
-        lines.push(format!("{name}: {tracker}"));
     }
     match args
         .out
@@ -88,7 +91,7 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         }
         Some(_) => fail!("--out must end in .csv or .json"),
         None if args.csv => write_csv(io::stdout(), &rows)?,
-        None if args.json => say!("{}", json!(rows)),
+        None if args.json => say!("{}", serde_json::to_string(&rows)?),
         None => say!("{}", lines.join("\n")),
     }
     args.out

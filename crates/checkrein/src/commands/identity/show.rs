@@ -50,8 +50,7 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
             identities.keep(context.harness()?.turn(AccountRef::Name(&name))?.rules());
         // A damaged ledger hides the latest agent, and no more than that.
         let ledger = Ledger::of(&context.home()?, &name);
-        description.identity.agent =
-            latest(&ledger, RECENT, agent).ok().flatten().unwrap_or_default();
+        description.identity.agent = latest_agent(&ledger).ok().flatten().unwrap_or_default();
         print(context, args, Some(&name), &description)?;
     }
     Ok(())
@@ -164,19 +163,31 @@ fn agent(record: Record) -> Option<Agent> {
 
 /// The latest identity in `ledger` that is not `present`. It looks ever further back.
 fn before(ledger: &Ledger, present: Digest) -> Result<Option<Digest>, LogError> {
-    let other = |record: Record| Some(record.identity).filter(|&hash| hash != present);
-    let mut looks = [RECENT, RECENT * 30, u64::MAX].into_iter();
-    looks.find_map(|count| latest(ledger, count, other).transpose()).transpose()
+    let (log, mark) = (ledger.log(), format!(r#""identity":"{present}""#));
+    let (mut found, mut until, mut count) = (None, log.seek(|_, _| true)?.lines, RECENT);
+    while found.is_none() && until > 0 {
+        let skipped = until.saturating_sub(count);
+        log.read_from(log.seek(|line, _| line <= skipped)?, |line| {
+            // Most are the present one's, and need not be parsed.
+            if !str::from_utf8(line.json).is_ok_and(|json| json.contains(&mark)) {
+                found =
+                    Some(line.record::<Record>()?.identity).filter(|&it| it != present).or(found);
+            }
+            Ok(if line.head.lines < until {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
+        })?;
+        (until, count) = (skipped, count * 2);
+    }
+    Ok(found)
 }
 
-fn latest<T>(
-    ledger: &Ledger,
-    count: u64,
-    pick: impl Fn(Record) -> Option<T>,
-) -> Result<Option<T>, LogError> {
+fn latest_agent(ledger: &Ledger) -> Result<Option<Agent>, LogError> {
     let mut found = None;
-    ledger.tail(count, |_, record| {
-        found = pick(record).or(found.take());
+    ledger.tail(RECENT, |_, record| {
+        found = agent(record).or(found.take());
         ControlFlow::Continue(())
     })?;
     Ok(found)
