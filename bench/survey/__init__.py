@@ -1,0 +1,1 @@
+"""The parts of the `wide` section: a filled home, a stopwatch, and a tour of each interface."""
