@@ -6,9 +6,10 @@
 use std::{fs::File, ops::Range, os::unix::fs::FileExt, path::Path};
 
 use checkrein_market::{Bars, Time, Timeframe};
+use checkrein_store::input;
 
 use crate::{
-    Error,
+    Error, limits,
     read::{plain_csv::Shape, scan::Times},
 };
 
@@ -30,7 +31,7 @@ pub struct Tape {
 
 impl Tape {
     pub fn open(path: impl AsRef<Path>, timeframe: Timeframe) -> Result<Self, Error> {
-        let file = File::open(path)?;
+        let file = input::open_plain(path.as_ref())?;
         let start = read(&file, 0..LONGEST_HEADER_BYTES.min(file.metadata()?.len()))?;
         let (shape, header) = Shape::of(&start).ok_or_else(|| damaged("its header is not ours"))?;
         Ok(Self { file, timeframe, shape, first: header as u64 })
@@ -72,8 +73,12 @@ impl Tape {
 
     /// Where the last whole line ends.
     fn end(&self) -> Result<u64, Error> {
-        let mut end = self.file.metadata()?.len();
+        let length = self.file.metadata()?.len();
+        let mut end = length;
         while end > self.first {
+            if length - end > limits::LINE_BYTES as u64 {
+                return Err(overlong());
+            }
             let start = end.saturating_sub(PROBE_BYTES).max(self.first);
             if let Some(newline) = memchr::memrchr(b'\n', &read(&self.file, start..end)?) {
                 return Ok(start + newline as u64 + 1);
@@ -126,7 +131,7 @@ impl Tape {
             if newline.is_some() || end == within.end {
                 return Ok(bytes);
             }
-            span = span.saturating_mul(2);
+            span = widened(span, &bytes)?;
         }
     }
 
@@ -140,13 +145,22 @@ impl Tape {
             if newline.is_some() || start == self.first {
                 return Ok(bytes);
             }
-            span = span.saturating_mul(2);
+            span = widened(span, &bytes)?;
         }
     }
 }
 
 fn span_of(lines: usize) -> u64 {
     (lines as u64).saturating_add(1).saturating_mul(LINE_BYTES)
+}
+
+/// The span to try after one that read `bytes` and found too few lines.
+fn widened(span: u64, bytes: &[u8]) -> Result<u64, Error> {
+    limits::check_lines(bytes).map(|()| span.saturating_mul(2)).map_err(|_| overlong())
+}
+
+fn overlong() -> Error {
+    damaged(&format!("a line is over {}", input::size(limits::LINE_BYTES)))
 }
 
 fn read(file: &File, range: Range<u64>) -> Result<Vec<u8>, Error> {

@@ -15,7 +15,7 @@ use std::{
 
 use checkrein_brokers::{Clock, SystemClock};
 use checkrein_market::{ParseError, Time, display_as_stored};
-use checkrein_store::{FileError, FileSystem, Home};
+use checkrein_store::{FileError, FileSystem, Home, input};
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
@@ -189,7 +189,7 @@ impl<'a> Log<'a> {
         let mut bytes = serde_json::to_vec(line)?;
         bytes.push(b'\n');
         let open =
-            |create| File::options().append(true).create(create).mode(0o600).open(self.path(0));
+            |create| input::unwaiting().append(true).create(create).mode(0o600).open(self.path(0));
         // A stray file in a folder that is not a home would keep `init` from making one there.
         let is_home = || Home::open(Arc::new(FileSystem::default()), self.home).is_ok();
         let mut file = open(false).or_else(|_| open(is_home()))?;
@@ -217,7 +217,7 @@ fn ends_before(block: &[u8], time: Time) -> bool {
 
 /// Hands the file's whole lines to `take` in blocks, the last block first, while it wants more.
 fn backward(path: &Path, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
-    let file = File::open(path)?;
+    let file = input::open_plain(path)?;
     let (mut end, mut buffer) = (file.metadata()?.len(), vec![0; BLOCK]);
     while end > 0 {
         let start = end.saturating_sub(BLOCK as u64);

@@ -8,7 +8,7 @@ use std::{
 };
 
 use checkrein_kernel::MandateFile;
-use checkrein_store::{Disk, Durability, FileSystem};
+use checkrein_store::{Durability, input};
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness, Ledger};
 
@@ -27,9 +27,7 @@ pub(crate) enum Command {
 }
 
 fn bytes_of(path: &Path) -> Result<Vec<u8>, Failure> {
-    let disk: &dyn Disk = &FileSystem::default();
-    disk.read(path, MandateFile::LIMIT)?
-        .ok_or_else(|| Failure(format!("there is no file {}", path.display())))
+    Ok(input::read_given(path, MandateFile::LIMIT)?)
 }
 
 /// A mandate file's bytes, and what they say.

@@ -52,7 +52,10 @@ const PAST_A_LIMIT: &[(&str, &str)] = &[
     ("sparse desk/AGENTS.md; checkrein attach desk --host codex", "1 MB"),
     ("checkrein state publish mine </dev/zero", "1 MB"),
     ("checkrein kernel </dev/zero", "1 MB"),
-    ("checkrein strategies activate orb </dev/zero", "4 KB"),
+    (
+        "checkrein dataset withdraw $(dataset bars.csv | grep -om1 'dataset-.*') --reason R </dev/zero",
+        "4 KB",
+    ),
     ("checkrein strategies scan --symbol MNQ --bars $(repeat x 5000)", "4096"),
     ("checkrein dataset rows --id x --columns $(repeat x, 1001)", "1000"),
 ];

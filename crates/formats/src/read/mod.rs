@@ -5,6 +5,7 @@ mod envelope;
 pub(crate) mod frame;
 mod json;
 pub(crate) mod layout;
+mod ods;
 mod packed;
 mod parquet;
 pub(crate) mod plain_csv;

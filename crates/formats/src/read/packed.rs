@@ -2,7 +2,10 @@
 
 use std::io::{self, Cursor, Read, Write};
 
+use super::ods;
 use crate::{Error, limits};
+
+const ODS_CONTENT: &[u8] = b"content.xml";
 
 pub(crate) enum Zip {
     Workbook,
@@ -47,12 +50,18 @@ pub(crate) fn unzip(bytes: &[u8]) -> Result<Zip, Error> {
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(damaged)?;
         let name = entry.name_raw();
-        is_workbook |= name == b"[Content_Types].xml" || name == b"content.xml";
+        is_workbook |= name == b"[Content_Types].xml" || name == ODS_CONTENT;
         if entry.is_file() && !name.starts_with(b"__MACOSX/") {
             files.push(index);
         }
         // The workbook reader has no limit of its own, so everything is measured first.
-        room.unpack(entry, &mut io::sink())?;
+        if name == ODS_CONTENT {
+            let mut content = Vec::new();
+            room.unpack(entry, &mut content)?;
+            room.spend(ods::expanded_bytes(&String::from_utf8_lossy(&content)))?;
+        } else {
+            room.unpack(entry, &mut io::sink())?;
+        }
     }
     match *files.as_slice() {
         _ if is_workbook => Ok(Zip::Workbook),

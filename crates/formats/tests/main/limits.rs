@@ -36,24 +36,40 @@ fn workbook(rows: usize, column: &str, text: &str) -> Vec<u8> {
     };
     let sheets = r#"<workbook><sheets><sheet name="S" r:id="a"/></sheets></workbook>"#;
     let rows: String = (1..=rows).map(row).collect();
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, xml) in [
+    zipped(&[
         ("[Content_Types].xml", "<Types/>".into()),
         ("_rels/.rels", link("officeDocument", "xl/workbook.xml")),
         ("xl/workbook.xml", sheets.into()),
         ("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/s.xml")),
         ("xl/sharedStrings.xml", format!("<sst><si><t>{text}</t></si></sst>")),
         ("xl/worksheets/s.xml", format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
-    ] {
-        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    ])
+}
+
+/// An OpenDocument sheet of one number, repeated.
+fn open_document(rows: usize, columns: usize) -> Vec<u8> {
+    let content = format!(
+        r#"<table:table table:name="S"><table:table-row table:number-rows-repeated="{rows}">
+        <table:table-cell table:number-columns-repeated="{columns}" office:value="1"/>
+        </table:table-row></table:table>"#
+    );
+    zipped(&[("content.xml", content)])
+}
+
+fn zipped(files: &[(&str, String)]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, xml) in files {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(xml.as_bytes()).unwrap();
     }
     zip.finish().unwrap().into_inner()
 }
 
 #[test]
-fn a_workbook_that_repeats_a_long_text_or_pads_its_rows_is_refused() {
-    for bomb in [workbook(1000, "A", &"x".repeat(30_000)), workbook(1000, "EZZ", "x")] {
+fn a_workbook_that_declares_far_more_than_it_holds_is_refused() {
+    let (repetitive, padded) =
+        (workbook(1000, "A", &"x".repeat(30_000)), workbook(1000, "EZZ", "x"));
+    for bomb in [repetitive, padded, open_document(1_000_000, 90)] {
         let error = read_bytes(&bomb, &Options::default()).unwrap_err().to_string();
 
         assert!(error.contains("200 times its packed size"), "{error}");

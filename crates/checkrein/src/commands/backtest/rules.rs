@@ -7,8 +7,8 @@ use std::{
 
 use checkrein_kernel::{Mandate, MandateFile, Preset};
 use checkrein_signals::{Library, Strategy};
-use checkrein_store::{Disk, FileSystem};
-use checkrein_tools::{Failure, Strategies, fail};
+use checkrein_store::input;
+use checkrein_tools::{Failure, Strategies};
 
 use super::data::File;
 use crate::{cli::Account, place::Place};
@@ -43,11 +43,8 @@ impl Args {
         strategies: &[Strategy],
     ) -> Result<Rules, Failure> {
         if let Some(path) = &self.mandate {
-            let (disk, source): (&dyn Disk, _) =
-                (&FileSystem::default(), path.display().to_string());
-            let Some(bytes) = disk.read(path, MandateFile::LIMIT)? else {
-                fail!("there is no file {source}");
-            };
+            let (bytes, source) =
+                (input::read_given(path, MandateFile::LIMIT)?, path.display().to_string());
             let file = MandateFile::parse(&bytes).map_err(Failure::about(&source))?;
             return Ok(Rules { file: file.into(), source });
         }

@@ -1,11 +1,8 @@
 //! `checkrein state`.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::PathBuf,
-};
+use std::{io, path::PathBuf};
 
+use checkrein_store::input;
 use checkrein_swing::state::{self, StateFile};
 use checkrein_tools::{Failure, fail, show};
 
@@ -60,12 +57,11 @@ pub(super) fn run(command: Command, place: &Place) -> Result<(), Failure> {
             say!("Wrote {} in {}", state::DERIVED.join(", "), quoted(&state::folder(&home)));
         }
         Command::Publish { name, file } => {
-            let source: Box<dyn Read> = match file.filter(|path| path.as_os_str() != "-") {
-                Some(path) => Box::new(File::open(&path).map_err(Failure::about(path.display()))?),
-                None => Box::new(io::stdin()),
+            let json = match file.filter(|path| path.as_os_str() != "-") {
+                Some(path) => input::read_given(&path, state::LARGEST_BYTES)?,
+                None => input::read_stream(io::stdin(), state::LARGEST_BYTES)
+                    .map_err(Failure::about("standard input"))?,
             };
-            let mut json = Vec::new();
-            source.take(state::LARGEST_BYTES as u64 + 1).read_to_end(&mut json)?;
             say!("Wrote {}", quoted(&state::publish(&home, &name, &json, context.now()?)?));
         }
         Command::Remove { name } => {
