@@ -97,11 +97,16 @@ fn kind(property: &Value) -> &str {
     property.get("type").and_then(Value::as_str).unwrap_or_default()
 }
 
-/// The argument that may be given without its flag: the only one that is required.
+/// The argument that may be given without its flag: the only one that is required, or else one
+/// that says what to look up.
 fn positional(schema: &Map<String, Value>) -> Option<&str> {
     match schema.get("required").and_then(Value::as_array).map(Vec::as_slice) {
         Some([only]) => only.as_str(),
-        _ => None,
+        Some([_, ..]) => None,
+        _ => properties(schema)
+            .map(|(name, _)| name.as_str())
+            .next()
+            .filter(|first| matches!(*first, "query" | "name" | "id")),
     }
 }
 

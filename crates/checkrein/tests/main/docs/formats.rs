@@ -34,7 +34,7 @@ pub(super) fn check(page: &str, example: &Example, reader: &mut Reader) {
         ("docs/strategies.md", "text") => misspelled_rule(text, reader),
         ("docs/memory.md", "markdown") => {
             reader.machine.write(&format!("desk/memory/{}.md", name_in(text)), text);
-            let note = reader.shell(&format!("checkrein memory read --name {}", name_in(text)));
+            let note = reader.shell(&format!("checkrein memory read {}", name_in(text)));
             assert_shows(&note, text.lines().last().unwrap());
         }
         ("docs/memory.md", "json") => {

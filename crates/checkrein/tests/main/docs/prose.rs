@@ -43,9 +43,19 @@ fn every_command_and_flag_that_a_sentence_names_exists() {
         helps.entry(command.to_owned()).or_insert_with(ask).clone()
     };
 
+    let first_page = help_of("");
+    let commands = commands_in(&first_page);
+
     for page in Page::all() {
         let quoted = page.prose.split('`').skip(1).step_by(2);
-        for named in quoted.filter_map(|code| code.strip_prefix("checkrein ")) {
+        // Tables leave out the program's name, so a command with a flag is taken for one of ours.
+        let bare = |code: &&str| {
+            code.contains(" --")
+                && code.split(' ').next().is_some_and(|first| commands.contains(&first))
+        };
+        for named in
+            quoted.filter_map(|code| code.strip_prefix("checkrein ").or(Some(code).filter(bare)))
+        {
             let (mut command, mut help) = (String::new(), help_of(""));
             let mut words = named.split([' ', '\n', '[', ']', '|', '\\']).peekable();
             while let Some(word) = words.next_if(|word| commands_in(&help).contains(word)) {
