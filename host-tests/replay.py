@@ -56,6 +56,9 @@ def add_the_owners_own(machine: Machine) -> Path:
     (machine.desk / "AGENTS.md").write_text(SECRET)
     (machine.desk / "CLAUDE.md").write_text(SECRET)
     (machine.user / "later.txt").write_text(SECRET)
+    for name in (".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md"):
+        (machine.user / name).parent.mkdir(parents=True, exist_ok=True)
+        (machine.user / name).write_text(SECRET)
     server = {"command": "false", "args": []}
     (machine.user / ".claude.json").write_text(json.dumps({"mcpServers": {"other": server}}))
     if isinstance(machine, Codex):

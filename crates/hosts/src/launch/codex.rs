@@ -94,9 +94,20 @@ pub(super) fn prepare(
     Ok(())
 }
 
-fn owners_settings() -> Result<Value, String> {
+fn home() -> PathBuf {
     let usual = || env::home_dir().unwrap_or_default().join(".codex");
-    let path = env::var_os("CODEX_HOME").map_or_else(usual, PathBuf::from).join("config.toml");
+    env::var_os("CODEX_HOME").map_or_else(usual, PathBuf::from)
+}
+
+/// Its folder, unless its login may be in the system's keyring, which files it under that path.
+pub(super) fn movable_home() -> Result<Option<PathBuf>, String> {
+    let owners = owners_settings()?;
+    let store = text_at(&owners, "/cli_auth_credentials_store");
+    Ok((!matches!(store, Some("keyring" | "auto"))).then(home))
+}
+
+fn owners_settings() -> Result<Value, String> {
+    let path = home().join("config.toml");
     let bytes = match input::read_plain(&path, LARGEST_FILE) {
         Ok(bytes) => bytes,
         // Codex cannot load a server from such a file either.

@@ -14,7 +14,9 @@ use std::{
 use checkrein_store::{Bounds, Child, Ending};
 use serde_json::Value;
 
-use super::{Agent, Answer, Reach, Task, claude, codex, opencode, relay::Counter};
+use super::{
+    Agent, Answer, Reach, Task, claude, codex, opencode, relay::Counter, stand_in::stand_in,
+};
 use crate::{Host, desk::text};
 
 /// What our tool server is called in a host.
@@ -112,6 +114,15 @@ fn converse(
         Host::Codex => codex::prepare(&mut command, start, answer).map(|()| codex::read as _),
         Host::Opencode => opencode::prepare(&mut command, start).map(|()| opencode::read as _),
     }?;
+    let settings = match host {
+        Host::Claude => None,
+        Host::Codex => codex::movable_home()?.map(|folder| ("CODEX_HOME", folder)),
+        Host::Opencode => Some(("OPENCODE_CONFIG_DIR", opencode::settings_folder())),
+    };
+    let made = settings.map(|(variable, folder)| stand_in(&mut command, variable, &folder));
+    let _stand_in = made
+        .transpose()
+        .map_err(|error| format!("could not be kept from your AGENTS.md: {error}"))?;
     let bounds = Bounds { stop, ..Bounds::new(start.task.time, OUTPUT_BYTES) };
     let mut child = Child::start(&mut command, bounds).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => "is not on the PATH; install it and log in".to_owned(),

@@ -12,6 +12,7 @@ mod endpoint;
 mod headless;
 mod opencode;
 mod relay;
+mod stand_in;
 
 use std::{
     fmt,

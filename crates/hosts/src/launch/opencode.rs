@@ -1,6 +1,6 @@
 //! opencode, headless.
 
-use std::process::Command;
+use std::{env, path::PathBuf, process::Command};
 
 use serde_json::{Value, json};
 
@@ -54,6 +54,13 @@ pub(super) fn prepare(command: &mut Command, start: &Start<'_>) -> Result<(), St
     command.args(["run", "--pure", "--format", "json", "--agent", AGENT, "--title", AGENT]);
     command.args(start.agent.model.iter().map(|model| format!("--model={model}")));
     Ok(())
+}
+
+pub(super) fn settings_folder() -> PathBuf {
+    let set = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let usual = || env::home_dir().unwrap_or_default().join(".config");
+    set("OPENCODE_CONFIG_DIR")
+        .unwrap_or_else(|| set("XDG_CONFIG_HOME").unwrap_or_else(usual).join("opencode"))
 }
 
 pub(super) fn read(event: &Value, answer: &mut Answer) -> Sign {

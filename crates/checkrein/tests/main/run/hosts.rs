@@ -89,6 +89,23 @@ fn a_host_gets_its_own_login_and_no_other_secret() {
 }
 
 #[test]
+fn a_host_finds_its_settings_but_not_the_owners_instructions() {
+    for (host, variable, folder) in
+        [("codex", "CODEX_HOME", ".codex"), ("opencode", "OPENCODE_CONFIG_DIR", ".config/opencode")]
+    {
+        let machine = at_a_signal(&[20_005.0; 5]);
+        machine.write(&format!("{folder}/AGENTS.md"), "hindsight\n");
+        machine.write(&format!("{folder}/settings"), "its own\n");
+        let script = format!("cat \"${variable}\"/* > '{}'", machine.path("found").display());
+
+        run(&mut with_host(&machine, host, &script, "--once"));
+
+        assert_eq!(fs::read_to_string(machine.path("found")).unwrap(), "its own\n");
+        assert_eq!(fs::read_dir(machine.path(folder)).unwrap().count(), 2);
+    }
+}
+
+#[test]
 fn a_host_dies_with_a_runner_that_is_killed() {
     let machine = at_a_signal(&[20_005.0; 5]);
     let runner = Background::of(&mut with_host(&machine, "claude", "sleep 600", ""));
