@@ -8,7 +8,7 @@ use std::{
 
 use checkrein_kernel::{Answer, Change, Fill, NewOrder, OptionTrade, OrderId, Request, Trade};
 use checkrein_market::{Duration, Money, StrategyName, Time};
-use checkrein_store::{Head, Home, LogError};
+use checkrein_store::{Digest, Head, Home, LogError};
 use checkrein_trading::{Attributed, Books, Decision, Entry, Ledger, Record, Ruling};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,8 @@ pub struct History {
     pub orders: BTreeMap<OrderId, Placed>,
     /// The agent's words for each entry.
     pub rationales: BTreeMap<OrderId, String>,
+    /// Of the harness that admitted each order.
+    pub identities: BTreeMap<OrderId, Digest>,
     /// By the entry that began each.
     options: BTreeMap<OrderId, OptionTrade>,
     /// As they stand at the end of the ledger.
@@ -66,7 +68,7 @@ impl History {
         let options = self.books.state.options.iter();
         self.options.extend(options.map(|option| (option.entry, option.clone())));
         match &record.event {
-            Entry::Decision(decision) => self.take_decision(record.at, decision, period),
+            Entry::Decision(decision) => self.take_decision(record, decision, period),
             Entry::Change(change) => self.take_change(change, period),
             Entry::Reported(reported) => {
                 reported.changes.iter().for_each(|change| self.take_change(change, period))
@@ -75,7 +77,7 @@ impl History {
         }
     }
 
-    fn take_decision(&mut self, at: Time, decision: &Decision, period: &Range<Time>) {
+    fn take_decision(&mut self, record: &Record, decision: &Decision, period: &Range<Time>) {
         let Ruling::Admitted(intent) = &decision.verdict else { return };
         let Request::Place(order) = intent.request else { return };
         let from_ticket = match decision.action {
@@ -85,7 +87,8 @@ impl History {
             _ => None,
         };
         self.rationales.insert(order.id, from_ticket.unwrap_or(&decision.rationale).clone());
-        let setup = intent.terms.and_then(|terms| terms.setup);
+        self.identities.insert(order.id, record.identity);
+        let (at, setup) = (record.at, intent.terms.and_then(|terms| terms.setup));
         for leg in order.listings(order.reference).filter(|_| period.contains(&at)) {
             let order = if leg.id == order.id {
                 order

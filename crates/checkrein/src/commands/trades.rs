@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{cli::Account, place::Place};
 
 /// Each is a key of a trade, or of its `option`.
-const COLUMNS: [&str; 31] = [
+const COLUMNS: [&str; 32] = [
     "account",
     "status",
     "contract",
@@ -43,6 +43,7 @@ const COLUMNS: [&str; 31] = [
     "underlying_entry",
     "roll_credits",
     "rolls",
+    "identity",
     "rationale",
 ];
 

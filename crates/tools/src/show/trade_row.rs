@@ -2,6 +2,7 @@
 
 use checkrein_kernel::{ExitReason, OrderId, Trade};
 use checkrein_market::{Contract, Money, Price, StrategyName, Time};
+use checkrein_store::Digest;
 use checkrein_trading::Attributed;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ pub struct TradeRow {
     pub setup: Option<StrategyName>,
     pub regime: Option<String>,
     pub order: Option<OrderId>,
+    /// Of the harness that admitted its entry.
+    pub identity: Option<Digest>,
     /// The agent's own words.
     pub rationale: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,6 +55,7 @@ impl TradeRow {
             setup: trade.setup,
             regime: history.books.lessons.regime_of(trade).map(str::to_owned),
             order: trade.order,
+            identity: trade.order.and_then(|order| history.identities.get(&order)).copied(),
             option: OptionRow::of(trade, history.option_of(trade)),
             rationale: trade
                 .order

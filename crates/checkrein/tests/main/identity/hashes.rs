@@ -143,3 +143,17 @@ fn a_session_takes_up_the_desks_edits_and_an_order_reads_no_desk() {
     let _session = machine.mcp("harness --desk desk");
     assert!((0..1000).any(|_| ordered() != before));
 }
+
+#[test]
+fn a_trade_keeps_the_identity_under_which_it_was_entered() {
+    let machine = Machine::with_prices(&[20_000.0, 19_980.0]);
+    let placed = executor(&machine).json("place_order", order(json!({})));
+    machine.amend_mandate("daily_loss = 500", "daily_loss = 400");
+
+    machine.ok("sim step 2");
+
+    let identity = machine.json("trades")[0]["identity"].as_str().unwrap().to_owned();
+    assert!(identity.starts_with(placed["identity"].as_str().unwrap()), "{placed}");
+    assert!(machine.ok("trades --csv").contains(&identity));
+    assert!(!machine.ok("identity").contains(&identity[..12]));
+}
