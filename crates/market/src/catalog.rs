@@ -57,6 +57,13 @@ impl Catalog {
     pub fn get(&self, symbol: Symbol) -> Instrument {
         self.find(symbol).unwrap_or_else(|| Instrument::stock(symbol))
     }
+
+    /// The full-size contract of a micro, or the micro of a full-size contract.
+    pub fn twin(&self, instrument: &Instrument) -> Option<Instrument> {
+        let symbol = instrument.symbol;
+        let micro = || FUTURES.iter().find(|row| row.5 == Some(symbol.as_str()))?.0.parse().ok();
+        self.find(instrument.micro_of.or_else(micro)?)
+    }
 }
 
 fn future(symbol: Symbol) -> Option<Instrument> {

@@ -1,7 +1,7 @@
 //! The rule follower, which is both the demo's agent and `--agent rules`. In a symbol in which it
 //! is flat, it takes the first candidate that has a plan, exactly as planned.
 
-use checkrein_market::Symbol;
+use checkrein_market::{Catalog, Symbol};
 use checkrein_signals::{Library, Scan};
 use checkrein_tools::{Context, autonomy};
 use serde_json::Value;
@@ -56,7 +56,11 @@ impl Follower<'_> {
         fired: Fired,
         held: &[Symbol],
     ) -> Result<Taken, String> {
-        if held.contains(&fired.symbol) {
+        let strategy = self.library.get(fired.strategy.as_str()).and_then(Result::ok);
+        // A policy may be holding the mini of the micro that it reads.
+        let (policy, catalog) = (strategy.and_then(|it| it.policy.as_ref()), Catalog::default());
+        let twin = policy.and_then(|_| catalog.twin(&catalog.get(fired.symbol)));
+        if held.contains(&fired.symbol) || twin.is_some_and(|twin| held.contains(&twin.symbol)) {
             return Err("it is not flat".into());
         }
         let plan = autonomy::plan(context, self.library, (scan, fired.strategy), self.account);

@@ -9,7 +9,7 @@ use std::{
 };
 
 use checkrein_kernel::{RollRules, Setup, Signal, Trend};
-use checkrein_market::{Instrument, StrategyName, Symbol, Timeframe, closest};
+use checkrein_market::{Catalog, Instrument, StrategyName, Symbol, Timeframe, closest};
 use checkrein_signals::{Library, Scan, Strategy};
 use checkrein_store::{Digest, Disk, Durability, FileError};
 use checkrein_trading::Setups;
@@ -170,11 +170,13 @@ impl Setups for Strategies {
         let library = Self { desk: self.last_desk(), ..self.clone() }.library().ok()?;
         let strategy = library.get(name.as_str())?.ok()?;
         let hash = Self::hash(strategy);
-        let scan: Option<RecordedScan> = self
-            .disk
-            .read_json(&self.scan_path(instrument.symbol, strategy.timeframe))
-            .ok()
-            .flatten();
+        // A policy may order the mini on a scan of the micro, or the other way round.
+        let twin = strategy.policy.as_ref().and_then(|_| Catalog::default().twin(instrument));
+        let scans = twin.iter().chain([instrument]).filter_map(|scanned| {
+            let path = self.scan_path(scanned.symbol, strategy.timeframe);
+            self.disk.read_json::<RecordedScan>(&path).ok()?
+        });
+        let scan = scans.max_by_key(|scan| scan.strategies.get(&name).map(|found| found.signal.at));
         let finding = scan
             .as_ref()
             .and_then(|scan| scan.strategies.get(&name))

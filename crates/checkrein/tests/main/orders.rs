@@ -2,6 +2,7 @@
 
 mod alpaca;
 mod past;
+mod policy;
 
 use std::fs;
 

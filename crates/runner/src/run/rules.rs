@@ -3,7 +3,6 @@
 //! It may safely be run again for a bar, since its order carries an id that is made from the bar.
 
 use checkrein_kernel::Discipline;
-use checkrein_market::Symbol;
 use checkrein_tools::Failure;
 use serde_json::{Value, json};
 
@@ -49,7 +48,7 @@ impl RulesCycle<'_> {
         mut order: Value,
     ) -> Result<&'static str, Failure> {
         let symbol = reading.scan.symbol;
-        self.keep_journal(tools, symbol, &order)?;
+        self.keep_journal(tools, &order)?;
         let id = format!("run-{}-{}", reading.lane, reading.scan.closed_at.millis());
         order.as_object_mut().map(|order| order.insert("requestId".into(), json!(id)));
         if tools.use_tool("place_order", order)?.is_error {
@@ -60,12 +59,7 @@ impl RulesCycle<'_> {
     }
 
     /// Writes what the mandate demands before an entry.
-    fn keep_journal(
-        &mut self,
-        tools: &mut Toolbox<'_>,
-        symbol: Symbol,
-        order: &Value,
-    ) -> Result<(), Failure> {
+    fn keep_journal(&mut self, tools: &mut Toolbox<'_>, order: &Value) -> Result<(), Failure> {
         let unreviewed = std::mem::take(&mut self.standing.unreviewed);
         for _ in (0..unreviewed).filter(|_| self.discipline.review_first) {
             let review =
@@ -73,8 +67,8 @@ impl RulesCycle<'_> {
             tools.use_tool("journal_add", review)?;
         }
         if self.discipline.plan_first.is_some() {
-            let plan =
-                json!({"kind": "plan", "contractId": symbol, "text": order.get("rationale")});
+            let (contract, text) = (order.get("contractId"), order.get("rationale"));
+            let plan = json!({"kind": "plan", "contractId": contract, "text": text});
             tools.use_tool("journal_add", plan)?;
         }
         Ok(())

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use checkrein_kernel::{Action, OrderKind, TimeInForce};
+use checkrein_kernel::{Action, OrderKind, Plan, Target, TimeInForce};
 use checkrein_market::{Duration, Instrument, Money, Side, Symbol, Time};
 use checkrein_setups::{Planned, Size, SizedBy};
-use checkrein_signals::{Signal, SignalKind, Strategy};
-use checkrein_trading::AccountRef;
+use checkrein_signals::{Contracts, Signal, SignalKind, Strategy};
+use checkrein_trading::{AccountRef, Turn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -78,22 +78,11 @@ pub(crate) fn sized(
         return Ok(OptionPlan::new(context, account, strategy, filter, signal)?.reply());
     }
     let mut turn = context.harness()?.turn(account)?;
-    let contract = instrument.front(turn.facts().now);
-    turn.prepare(&Action::Place(planned.proposal(strategy, contract, 1)));
-    let tallies =
-        turn.books().lessons.tallies.iter().filter(|tally| tally.setup == Some(strategy.name));
-    let (trades, net) = tallies
-        .fold((0, Money::ZERO), |(trades, net), tally| (trades + tally.trades, net + tally.net));
-    let proven = Planned::is_proven(trades, net);
-    let mut size =
-        planned.size(strategy, contract, proven, turn.state(), turn.facts(), turn.mandate());
-    if turn.facts().market(contract).is_none_or(|market| market.quote.is_none()) {
+    let Some(named) = Order::new(&mut turn, strategy, *instrument, planned) else {
+        let contract = instrument.front(turn.facts().now);
         fail!("there is no price for {contract}, so the order cannot be sized");
-    }
-    if size.units == 0 {
-        size.by = SizedBy::Limits;
-    }
-    Ok(Order { strategy, instrument, planned, size, account: turn.mandate().id }.reply())
+    };
+    Ok(named.in_policys_contract(&mut turn).reply())
 }
 
 fn check_fresh(chart: &Chart, now: Time) -> Result<(), Failure> {
@@ -140,13 +129,66 @@ pub(crate) fn planned(
 
 struct Order<'a> {
     strategy: &'a Strategy,
-    instrument: &'a Instrument,
+    instrument: Instrument,
     planned: Planned,
     size: Size,
     account: u64,
 }
 
-impl Order<'_> {
+impl<'a> Order<'a> {
+    /// `None` without a price.
+    fn new(
+        turn: &mut Turn<'_>,
+        strategy: &'a Strategy,
+        instrument: Instrument,
+        planned: Planned,
+    ) -> Option<Self> {
+        let contract = instrument.front(turn.facts().now);
+        turn.prepare(&Action::Place(planned.proposal(strategy, contract, 1)));
+        turn.facts().market(contract)?.quote?;
+        let tallies =
+            turn.books().lessons.tallies.iter().filter(|tally| tally.setup == Some(strategy.name));
+        let (trades, net) = tallies.fold((0, Money::ZERO), |(trades, net), tally| {
+            (trades + tally.trades, net + tally.net)
+        });
+        let proven = Planned::is_proven(trades, net);
+        let mut size =
+            planned.size(strategy, contract, proven, turn.state(), turn.facts(), turn.mandate());
+        if size.units == 0 {
+            size.by = SizedBy::Limits;
+        }
+        Some(Self { strategy, instrument, planned, size, account: turn.mandate().id })
+    }
+
+    /// In the micro or the mini, as a policy's `contracts` says, where the account can trade both.
+    fn in_policys_contract(self, turn: &mut Turn<'_>) -> Self {
+        let Some(policy) = &self.strategy.policy else { return self };
+        let Some(twin) = self.twin(turn) else { return self };
+        let (micro, mini) =
+            if twin.instrument.micro_of.is_some() { (twin, self) } else { (self, twin) };
+        let cost = mini.risk() + mini.instrument.fee_per_side * 2 * mini.size.units.into();
+        let buys_minis = matches!(mini.size.by, SizedBy::Policy(budget) if cost <= budget);
+        match policy.contracts {
+            Contracts::Mini => mini,
+            Contracts::Auto if buys_minis => mini,
+            Contracts::Auto | Contracts::Micro => micro,
+        }
+    }
+
+    /// The same trade in the other size of contract, whose tick may differ.
+    fn twin(&self, turn: &mut Turn<'_>) -> Option<Self> {
+        let may_trade = |twin: &Instrument| {
+            turn.mandate().instruments.contains(&twin.symbol) && self.strategy.covers(twin)
+        };
+        let twin = turn.catalog().twin(&self.instrument).filter(may_trade)?;
+        let Planned { plan, kind } = self.planned;
+        let points = |ticks| plan.points(ticks).to_f64();
+        let target = plan.target_ticks.map(|ticks| Target::Distance(points(ticks)));
+        let plan =
+            Plan::new(&twin, plan.side, plan.entry.to_f64(), points(plan.stop_ticks), target)?;
+        Self::new(turn, self.strategy, twin, Planned { plan, kind: kind.at(plan.entry) })
+    }
+
     fn risk(&self) -> Money {
         self.planned.plan.dollars(self.planned.plan.stop_ticks) * self.size.units.into()
     }
@@ -196,7 +238,7 @@ impl Order<'_> {
             format!(
                 "stop {}, {beyond} the entry: {}, stopLossBracket.ticks {stop_ticks}",
                 plan.stop(),
-                distance(&plan, stop_ticks, self.instrument)
+                distance(&plan, stop_ticks, &self.instrument)
             ),
         ];
         if let (Some(price), Some(ticks), Some(reward)) =
