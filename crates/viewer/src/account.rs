@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use checkrein_brokers::remote::Remote;
 use checkrein_kernel::{
     BrokerFacts, BrokerKind, Event, Facts, Mandate, MandateFile, Market, Usage, Used, View, apply,
     new_day, observe, usage,
@@ -49,13 +50,16 @@ impl Account {
         }
         let balance =
             opening_balance(&mandate, index.ok()).map(|start| start + books.state.realised);
+        let is_outside = mandate.broker != BrokerKind::Paper;
+        let foreign_orders = Remote::foreign_orders(&wiring.home, name).filter(|_| is_outside);
+        let ordered: Vec<_> = foreign_orders.iter().flatten().map(|order| order.contract).collect();
         let mut facts = Facts {
             now,
             halted: wiring.home.is_halted(),
-            broker: BrokerFacts { balance, ..BrokerFacts::default() },
+            broker: BrokerFacts { balance, foreign_orders, ..BrokerFacts::default() },
             ..Facts::default()
         };
-        for contract in books.state.contracts() {
+        for contract in books.state.contracts().chain(ordered) {
             if facts.market(contract).is_none() {
                 let instrument = mandates.catalog.get(contract.symbol);
                 let quote = wiring.feed.quote(&instrument, contract, now);

@@ -7,7 +7,9 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use checkrein_kernel::{Admitted, Answer, Intent, Listing, Mandate, OrderKind, Request};
+use checkrein_kernel::{
+    Admitted, Answer, ForeignOrder, Intent, Listing, Mandate, OrderKind, Request,
+};
 use checkrein_market::{Catalog, Duration, Time};
 use checkrein_store::{Durability, Home};
 use serde::{Deserialize, Serialize};
@@ -73,6 +75,12 @@ impl Remote {
             must_read: false,
             failure: None,
         }
+    }
+
+    /// The orders that Checkrein did not send, as the account was last read by any process.
+    pub fn foreign_orders(home: &Home, name: &str) -> Option<Vec<ForeignOrder>> {
+        let kept: Kept = home.disk().read_json(&path(home, name)).ok()??;
+        kept.report.orders.filter(|_| kept.format == FORMAT).map(|orders| orders.foreign)
     }
 
     /// Discards the account's last report, which needs no free space.

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     orders::{codes, executor},
     support::{Machine, Ran, order},
+    viewer::Viewer,
 };
 
 const PLACE: &str = "POST /api/Order/place";
@@ -142,6 +143,18 @@ fn a_new_user_goes_from_a_key_to_an_approved_order() {
     assert_eq!(trader.fake.book().under_stops(), 1);
     trader.machine.ok("flatten --account live");
     assert_eq!(trader.fake.book().working(), 0);
+}
+
+#[test]
+fn the_viewer_lists_the_orders_that_the_owner_has_working_at_the_broker() {
+    let trader = Trader::with("--account 1001");
+    trader.fake.book().order_by_hand(Some(price(190)), None);
+    let viewer = Viewer::start(&trader.machine, "");
+
+    eventually("the order was listed", || {
+        trader.machine.ok("status");
+        viewer.words("today?account=live").contains("Manual Buy 1 MNQ")
+    });
 }
 
 #[test]
