@@ -32,9 +32,9 @@ pub trait Feed: Debug + Send + Sync {
         Err(FeedError::NoChain(query.underlying))
     }
 
-    /// The stock's split of the last few days, if it is known to have had one.
-    fn latest_split(&self, _: &Instrument) -> Option<Split> {
-        None
+    /// The stock's latest split within three months. An error does not mean that there was none.
+    fn latest_split(&self, _: &Instrument) -> Result<Option<Split>, FeedError> {
+        Ok(None)
     }
 }
 
@@ -60,6 +60,8 @@ pub enum FeedError {
     NoChain(Symbol),
     #[error("the broker gave no options of {underlying}: {cause}")]
     Chain { underlying: Symbol, cause: crate::remote::CallError },
+    #[error("the broker did not say whether {symbol} has split: {cause}")]
+    Splits { symbol: Symbol, cause: crate::remote::CallError },
     #[error(transparent)]
     Bars(#[from] BarsError),
 }

@@ -4,7 +4,7 @@
 
 mod splits;
 
-use std::{ops::ControlFlow, path::Path, sync::Arc};
+use std::{error::Error, ops::ControlFlow, path::Path, sync::Arc};
 
 use checkrein_kernel::{
     Admitted, Answer, BrokerPosition, Fills, LimitFill, Mandate, Market, Quote, Request,
@@ -65,7 +65,7 @@ pub struct Paper {
     holdings: Vec<BrokerPosition>,
     /// The last bar close that was traded in each contract, while the log stays at this head.
     traded: (Head, Vec<(Contract, Time)>),
-    /// When the feed was last asked about splits.
+    /// When the feed last answered about splits.
     splits_checked: Option<Time>,
 }
 
@@ -93,7 +93,7 @@ impl Paper {
     }
 
     /// Locks the book and brings it up to the present.
-    fn catch_up(&mut self) -> Result<(Lock, Time), LogError> {
+    fn catch_up(&mut self) -> Result<(Lock, Time), Box<dyn Error>> {
         let lock = self.log.lock(PATIENCE)?;
         self.log.refresh()?;
         if self.traded.0 != self.log.head() {
@@ -106,7 +106,7 @@ impl Paper {
             book.lots.iter().map(|lot| lot.contract).chain(ordered).collect();
         contracts.sort();
         contracts.dedup();
-        let splits = self.split(&mut book, &contracts, now, &mut |update| updates.push(update));
+        let splits = self.split(&mut book, &contracts, now, &mut |update| updates.push(update))?;
         for contract in contracts {
             self.trade(&mut book, contract, now, &mut |update| updates.push(update));
         }
@@ -264,9 +264,10 @@ impl Broker for Paper {
     }
 
     fn report(&mut self, since: Cursor) -> Result<Report, BrokerError> {
-        let failed = |error: LogError| BrokerError(format!("the paper broker's book: {error}"));
+        let failed =
+            |error: Box<dyn Error>| BrokerError(format!("the paper broker's book: {error}"));
         let (_lock, now) = self.catch_up().map_err(failed)?;
-        let (executions, ended) = self.history(since).map_err(failed)?;
+        let (executions, ended) = self.history(since).map_err(|error| failed(error.into()))?;
         let book = &self.log.state().book;
         let working = book.orders.iter().map(|order| order.listing).collect();
         let balance = self.starting_balance + book.realised;

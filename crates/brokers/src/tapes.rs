@@ -311,9 +311,12 @@ impl Feed for Tapes {
         chain.map_err(|cause| FeedError::Chain { underlying, cause })
     }
 
-    fn latest_split(&self, instrument: &Instrument) -> Option<Split> {
-        let broker = self.broker(instrument)?;
-        broker.ask(|adapter| adapter.latest_split(instrument.symbol, Need::glance())).ok()?
+    fn latest_split(&self, instrument: &Instrument) -> Result<Option<Split>, FeedError> {
+        let (Some(broker), symbol) = (self.broker(instrument), instrument.symbol) else {
+            return Ok(None);
+        };
+        let split = broker.ask(|adapter| adapter.latest_split(symbol, Need::glance()));
+        split.map_err(|cause| FeedError::Splits { symbol, cause })
     }
 
     fn fills_on(&self, symbol: Symbol) -> Option<Timeframe> {

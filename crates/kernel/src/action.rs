@@ -36,7 +36,7 @@ pub enum Action {
     Redeem {
         ticket: TicketId,
     },
-    /// Buys the option that a roll under way has sold another for.
+    /// Buys the option that a roll under way has sold another for, or asks the owner to allow a roll.
     Roll {
         contract: Contract,
     },

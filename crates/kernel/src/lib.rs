@@ -30,6 +30,7 @@ mod refusal;
 mod risk;
 mod semantics;
 mod state;
+mod target;
 mod ticket;
 mod trail;
 mod usage;
@@ -39,7 +40,7 @@ pub use admit::{Admitted, CLOCK_TOLERANCE, INTENT_LIFE, Verdict, admit, largest_
 pub use apply::{CLOSE_PAUSE, apply};
 pub use calm::{Band, Calm, calm};
 pub use concern::{Concern, concerns};
-pub use duties::{Duty, duties, new_day, rolls_due};
+pub use duties::{Duty, duties, new_day, roll_budget, rolls_due};
 pub use event::{Answer, Change, Ending, Event, Fill, Intent, Listing, NewOrder, Request, Trip};
 pub use facts::{
     Blackout, BrokerFacts, BrokerPosition, Facts, ForeignOrder, Market, Quote, Setup, Signal,

@@ -3,7 +3,7 @@
 //! 1. No broker holds such an exit, so the whole premium counts as the risk.
 //! 2. A roll sells first, and then buys no more contracts at a lower price. So it only ever takes
 //!    money off the table. No other entry is admitted in between, to take the room that it left.
-//! 3. Its purchase needs the owner: a ticket that listed the rolls, or an arm that still stands.
+//! 3. Its purchase meets an entry's limits. With real money it needs an arm or a ticket of its own.
 //! 4. However often it rolls, it is one trade, and its result is the sum of its cash flows.
 
 use std::fmt;
@@ -13,7 +13,9 @@ use checkrein_market::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Authority, Change, ExitRules, Facts, Intent, OrderId, Request, State, Trade};
+use crate::{
+    Authority, Change, ExitRules, Facts, Intent, OrderId, Request, State, Ticket, TicketId, Trade,
+};
 
 /// How long after its sale a roll may go on trying to buy. Then the trade is over.
 pub(crate) const ROLL_LIFE: Duration = Duration::minutes(5);
@@ -26,6 +28,9 @@ pub struct RollRules {
     /// Rising gains of the underlying, in multiples of the distance to its first stop.
     pub at: Vec<Ratio>,
     pub into: OptionFilter,
+    /// The strategy's own cap on the premium.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_risk: Option<Money>,
     /// Whether the owner has accepted, for real money, the text that these were read from.
     #[serde(default)]
     pub activated: bool,
@@ -80,6 +85,9 @@ pub struct OptionTrade {
     /// Whether all of it was bought on tickets that listed `rules`.
     #[serde(default)]
     pub approved: bool,
+    /// When a ticket was last made for its next roll.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Time>,
     /// The finished ones, oldest first.
     pub rolls: Vec<Roll>,
     pub rolling: Option<Rolling>,
@@ -120,6 +128,9 @@ pub struct Rolling {
     /// The trade between the last sale and the first purchase, when no position holds it.
     pub parked: Option<Trade>,
     pub(crate) exit_rules: Option<ExitRules>,
+    /// The approval that it began on, if it needed one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ticket: Option<Ticket>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,6 +141,8 @@ pub enum OptionChange {
     RollBegan {
         entry: OrderId,
         roll: Roll,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ticket: Option<TicketId>,
     },
     /// If it had sold and bought nothing, this closes the trade.
     RollEnded {
@@ -169,6 +182,7 @@ impl OptionTrade {
             stop_distance: stop.map(|stop| (reference - stop).abs()),
             rules: facts.options.rolls.clone().filter(|_| stop.is_some()),
             approved: matches!(terms.authority, Authority::Ticket(_)),
+            asked: None,
             rolls: Vec::new(),
             rolling: None,
         })

@@ -188,6 +188,6 @@ pub enum Authority {
     Mandate,
     Arm,
     Ticket(TicketId),
-    /// That of the entry whose trade it continues.
+    /// Whichever lets its trade roll: the mandate, an arm or a ticket.
     Roll,
 }

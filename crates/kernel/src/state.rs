@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Attempt, Lot, OptionTrade, Order, OrderId, OwnersLot, Position, Proposal, Ticket, TicketId,
-    Trip,
+    Trip, target::LostTarget,
 };
 
 pub(crate) const RATE_WINDOW: Duration = Duration::minutes(1);
@@ -31,6 +31,8 @@ pub struct State {
     pub last_loss: Time,
     /// Profit less fees since the ledger began, long-term holdings aside.
     pub realised: Money,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lost_targets: Vec<LostTarget>,
     pub(crate) next_block: u64,
     pub(crate) next_unrecorded_block: u64,
     pub(crate) tickets_made: u32,

@@ -5,7 +5,7 @@ use std::fmt;
 use checkrein_market::{Money, Price, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::Proposal;
+use crate::{Proposal, Roll};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -32,6 +32,9 @@ pub struct Ticket {
     pub for_open: Option<Time>,
     pub expires: Time,
     pub approved: bool,
+    /// For the purchase of a roll, which approval begins with its sale.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roll: Option<Roll>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +47,8 @@ pub enum TicketEnding {
     Expired,
     /// By a halt or a tripped limit.
     Withdrawn,
+    /// Approved, and taken up by the roll that it asked for.
+    Rolled,
 }
 
 impl fmt::Display for TicketEnding {

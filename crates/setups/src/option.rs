@@ -7,7 +7,12 @@ use checkrein_signals::Strategy;
 /// When `strategy` rolls, if it does.
 pub fn rolls(strategy: &Strategy) -> Option<RollRules> {
     let into = strategy.option.filter(|_| !strategy.roll_at_r.is_empty())?;
-    Some(RollRules { at: strategy.roll_at_r.clone(), into, activated: false })
+    Some(RollRules {
+        at: strategy.roll_at_r.clone(),
+        into,
+        max_risk: strategy.max_risk_usd,
+        activated: false,
+    })
 }
 
 /// The most to pay for a contract: its ask, and what a `gap` of the underlying would add to that.

@@ -3,9 +3,10 @@
 use checkrein_brokers::Urgency;
 use checkrein_kernel::{
     Action, Admitted, Answer, Change, Duty, Intent, OptionChange, OptionTrade, OrderId, Refusal,
-    Request, Source, TicketId, Verdict, admit, duties,
+    Request, Roll, Source, Ticket, TicketId, Verdict, admit, duties,
 };
 use checkrein_market::{Duration, Time};
+use checkrein_store::Severity;
 
 use crate::{Actor, Agent, Citation, Decision, Entry, Ruling, Turn, requests::Receipt};
 
@@ -151,9 +152,15 @@ impl Turn<'_> {
 
     /// The source without which the state that admitted `request` may itself be wrong.
     fn too_blind_for(&self, ask: &Ask, request: &Request) -> Option<Source> {
+        let contract = match *request {
+            Request::Place(order) => Some(order.contract),
+            _ => self.state().order(request.order()).map(|order| order.contract),
+        };
+        let is_behind = contract.and_then(|contract| self.withheld(contract)).is_some();
         match (request, ask.action) {
             // Without the broker's word on what has filled, even an exit could open a position.
             _ if !self.can_read(Source::Broker) => Some(Source::Broker),
+            _ if is_behind && !request.order().is_entry() => Some(Source::Broker),
             _ if self.can_read(Source::Ledger) => None,
             // Nothing is left to tell which exits are already working.
             (Request::Place(_), _) => {
@@ -191,6 +198,14 @@ impl Turn<'_> {
                 self.send(admitted)
             }
             Verdict::NeedsApproval(ticket) if self.commit().is_ok() => {
+                // No agent is there to tell the owner of a roll's ticket.
+                if let Some(Roll { from, to, .. }) = ticket.roll {
+                    let Ticket { id, expires, .. } = *ticket;
+                    let text = format!(
+                        "{from} is due to roll into {to}; run `checkrein approve {id}` by {expires}, or it is kept"
+                    );
+                    self.alert(Severity::Warning, "roll_ticket", text);
+                }
                 Outcome::Ticket { ticket: ticket.id, repeat: false }
             }
             Verdict::NeedsApproval(_) => {
@@ -296,14 +311,16 @@ impl Backoff {
 
     fn note(&mut self, action: Action, outcome: &Outcome, now: Time) {
         let earlier = self.0.iter().find(|failure| failure.action == action);
-        let wait =
-            earlier.map_or(Self::FIRST, |failure| (failure.wait + failure.wait).min(Self::LONGEST));
+        let wait = match (outcome, earlier) {
+            (Outcome::Sent { answer: Answer::Accepted, .. } | Outcome::Ticket { .. }, _) => None,
+            // What had no effect is decided again at once, and after that each second.
+            (Outcome::Sent { answer: Answer::Unsent(_), .. }, None) => Some(Duration::ZERO),
+            (Outcome::Sent { answer: Answer::Unsent(_), .. }, _) | (_, None) => Some(Self::FIRST),
+            (_, Some(last)) => Some((last.wait + last.wait).clamp(Self::FIRST, Self::LONGEST)),
+        };
         self.0.retain(|failure| {
             failure.action != action && now - failure.at <= Self::LONGEST + Self::LONGEST
         });
-        // What was held back on our side can be decided again at once.
-        if !matches!(outcome, Outcome::Sent { answer: Answer::Accepted | Answer::Unsent(_), .. }) {
-            self.0.push(Failure { action, at: now, wait });
-        }
+        self.0.extend(wait.map(|wait| Failure { action, at: now, wait }));
     }
 }

@@ -6,8 +6,8 @@ use std::{collections::VecDeque, fmt};
 
 use checkrein_brokers::Cursor;
 use checkrein_kernel::{
-    Authority, Change, Concern, Ending, Event, OrderId, Refusal, State, Ticket, TicketEnding,
-    TicketId, apply,
+    Authority, Change, Concern, Ending, Event, OptionChange, OrderId, Refusal, State, Ticket,
+    TicketEnding, TicketId, apply,
 };
 use checkrein_market::Time;
 use checkrein_store::{Digest, Fold};
@@ -174,6 +174,11 @@ impl Books {
             Change::Approved { ticket } => self.settle_ticket(ticket, TicketFate::Approved),
             Change::TicketEnded { ticket, how } => {
                 self.settle_ticket(ticket, TicketFate::Ended(how))
+            }
+            Change::Option(ref option) => {
+                if let OptionChange::RollBegan { ticket: Some(ticket), .. } = **option {
+                    self.settle_ticket(ticket, TicketFate::Ended(TicketEnding::Rolled));
+                }
             }
             Change::Split { contract, new, old } => {
                 let is_held = |note: &SplitNote| self.state.net_size(note.contract) != 0;

@@ -24,9 +24,10 @@ impl Turn<'_> {
         self.facts.broker = BrokerFacts::default();
         if let Ok(report) = report {
             self.recall_exits(&report);
-            let mut news = reconcile(self.books(), &self.mandate, &report, self.facts.now);
-            if self.settle_splits_before(&news, &report) {
-                news = reconcile(self.books(), &self.mandate, &report, self.facts.now);
+            let mut news = reconcile(self.books(), &self.mandate, &report, &[], self.facts.now);
+            if self.settle_splits(&news, &report) {
+                news =
+                    reconcile(self.books(), &self.mandate, &report, &self.doubts, self.facts.now);
             }
             for reported in news {
                 self.push(Entry::Reported(reported));
@@ -41,7 +42,6 @@ impl Turn<'_> {
         if self.facts.halted != self.books().halted {
             self.push(if self.facts.halted { Entry::Halted } else { Entry::Resumed });
         }
-        self.settle_splits();
         self.facts.markets.clear();
         self.facts.options = Default::default();
         self.read_markets();

@@ -1,7 +1,7 @@
 //! Gathers what the kernel needs to know about options: a strategy's rolls, and what to roll into.
 
 use checkrein_brokers::remote::Need;
-use checkrein_kernel::{OptionTrade, Proposal, Replacement, rolls_due};
+use checkrein_kernel::{OptionTrade, Proposal, Replacement, roll_budget, rolls_due};
 use checkrein_market::{Contract, Duration, Instrument, OptionQuote, Right, Time};
 
 use crate::Turn;
@@ -65,13 +65,17 @@ impl Turn<'_> {
         }
     }
 
-    /// The best contract that costs less than the one held would fetch.
+    /// The best contract that costs less than the one held would fetch, and fits the limit on risk.
     fn replacement(&self, option: &OptionTrade) -> Option<OptionQuote> {
         let (filter, market) = (option.rules.as_ref()?.into, self.facts.market(option.contract)?);
         let (today, bid) = (market.session?.day, market.quote?.bid);
         let held = self.state().position(option.contract)?.lot.units();
         let query = filter.query(option.underlying, Right::for_side(option.side), today);
         let chain = self.wiring.feed.chain(&query, Need::report()).ok()?;
-        filter.select(&chain, today, |quote| if quote.ask < bid { held } else { 0 }).ok()
+        let Instrument { point_value, fee_per_side, .. } = market.instrument;
+        let budget = roll_budget(self.state(), &self.facts, &self.mandate, option);
+        let risk = |ask| (point_value.value(ask, 1) + fee_per_side * 2) * held.into();
+        let fits = |quote: &OptionQuote| quote.ask < bid && risk(quote.ask) <= budget;
+        filter.select(&chain, today, |quote| if fits(quote) { held } else { 0 }).ok()
     }
 }

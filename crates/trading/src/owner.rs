@@ -3,7 +3,7 @@
 use checkrein_brokers::Urgency;
 use checkrein_kernel::{
     Action, Attempt, Change, Ending, ExitReason, Fill, OptionChange, OrderId, Source, Standing,
-    TicketEnding, TicketId,
+    Ticket, TicketEnding, TicketId,
 };
 use checkrein_market::{Contract, Date, Duration, Kind, Money, Price, Side, Symbol, Time};
 use checkrein_store::{Home, SetAside};
@@ -44,14 +44,17 @@ impl Turn<'_> {
         Ok(self.do_duties())
     }
 
-    /// Sends the ticket's entry through the gate again. `None` if it waits for its market.
+    /// Sends the ticket's entry through the gate again. `None` if it waits for its market, or
+    /// for the sale of its roll.
     pub fn approve(&mut self, ticket: TicketId) -> Result<Option<Outcome>, Error> {
-        let waits = self.waiting_ticket(ticket)?.for_open.is_some();
+        let Ticket { for_open, roll, .. } = *self.waiting_ticket(ticket)?;
         let redeem = Action::Redeem { ticket };
         self.prepare(&redeem);
         let done = self.enact(Change::Approved { ticket })?;
-        let tried =
-            done.into_iter().find(|(action, _)| *action == redeem).map(|(_, outcome)| outcome);
+        let purchase = roll.map(|roll| Action::Roll { contract: roll.to });
+        let sends = |action: Action| action == redeem || Some(action) == purchase;
+        let tried = done.into_iter().find(|&(action, _)| sends(action)).map(|(_, outcome)| outcome);
+        let waits = for_open.is_some() || (roll.is_some() && self.state().ticket(ticket).is_none());
         // The owner is here now, and should hear why if it cannot go.
         let outcome = tried.or_else(|| (!waits).then(|| self.act(&Ask::new(Actor::Owner, redeem))));
         let _ = self.commit();
@@ -63,7 +66,7 @@ impl Turn<'_> {
         self.enact(Change::TicketEnded { ticket, how: TicketEnding::Rejected }).map(drop)
     }
 
-    pub fn waiting_ticket(&self, id: TicketId) -> Result<&checkrein_kernel::Ticket, Error> {
+    pub fn waiting_ticket(&self, id: TicketId) -> Result<&Ticket, Error> {
         self.state().ticket(id).ok_or_else(|| {
             Error::Invalid(match self.books().ticket(id) {
                 Some(note) => format!("ticket {id} is no longer waiting: {}", note.fate),
@@ -192,6 +195,7 @@ impl Turn<'_> {
             return invalid("the broker's position list cannot be read");
         };
         let ours = self.state().net_size(contract);
+        let brokers = brokers - self.withheld(contract).unwrap_or(0);
         let Some(side) = Side::of(brokers - ours) else {
             return invalid(format!("the broker and the fills agree on {contract}"));
         };

@@ -5,15 +5,16 @@
 //! 3. An order that the broker's records lack is given up only after two complete lists, each
 //!    late enough to show it, and only while its position agrees.
 //! 4. A list that may be older than one already read changes nothing.
+//! 5. What is told of a stock that may have split is left to be reported again.
 
 use checkrein_brokers::{Cursor, EndedOrder, Execution, Orders, Report};
 use checkrein_kernel::{
-    BrokerFacts, CLOSE_PAUSE, Change, Ending, Event, Expect, Listing, Mandate, Order, OrderKind,
-    State, apply, new_day,
+    BrokerFacts, CLOSE_PAUSE, Change, Ending, Event, Expect, Listing, Mandate, Order, OrderId,
+    OrderKind, State, apply, new_day,
 };
 use checkrein_market::{Price, Time};
 
-use crate::{Books, Reported};
+use crate::{Books, Reported, splits::Doubt};
 
 const MISSES_TO_SETTLE: u8 = 2;
 /// Keeps a record small when a long history is read at once.
@@ -22,6 +23,7 @@ const CHANGES_PER_RECORD: usize = 200;
 struct Reconciler<'a> {
     books: &'a Books,
     report: &'a Report,
+    splits: &'a [Doubt],
     /// The state with the changes so far.
     state: State,
     now: Time,
@@ -33,17 +35,18 @@ pub(crate) fn reconcile(
     books: &Books,
     mandate: &Mandate,
     report: &Report,
+    splits: &[Doubt],
     now: Time,
 ) -> Vec<Reported> {
     let mut reconciler =
-        Reconciler { books, report, state: books.state.clone(), now, records: Vec::new() };
+        Reconciler { books, report, splits, state: books.state.clone(), now, records: Vec::new() };
     // Listings come first, so that a fill finds its order at the right size.
     for listing in report.orders.iter().flat_map(|orders| &orders.working) {
         reconciler.list(listing);
     }
     reconciler.fill(mandate);
     let whole = report.orders.as_ref().is_some_and(|orders| reconciler.end(orders));
-    if let Some(last) = reconciler.records.last_mut().filter(|_| whole) {
+    if let Some(last) = reconciler.records.last_mut().filter(|_| whole && splits.is_empty()) {
         // The fills before a cursor are forgotten, so going back would count them again.
         last.cursor = Some(match (books.cursor, report.cursor) {
             (Cursor::Time(old), Cursor::Time(new)) => Cursor::Time(old.max(new)),
@@ -76,6 +79,10 @@ impl Reconciler<'_> {
         }
     }
 
+    fn is_frozen(&self, id: OrderId) -> bool {
+        self.splits.iter().any(|split| self.state.order(id).is_some_and(|it| split.freezes(it)))
+    }
+
     fn list(&mut self, listing: &Listing) {
         // A leg that the broker has yet to price keeps our estimate.
         let is_unpriced = listing.held && listing.kind.price() == Some(Price::ZERO);
@@ -102,7 +109,7 @@ impl Reconciler<'_> {
                 !is_finished(listing.id) && !stillborn
             }
         };
-        if is_news {
+        if is_news && !self.is_frozen(listing.id) {
             self.push(Change::Listed(*listing), None);
         }
     }
@@ -123,6 +130,7 @@ impl Reconciler<'_> {
         };
         let mut new: Vec<_> =
             self.report.executions.iter().filter(|execution| !is_known(execution)).collect();
+        new.retain(|execution| !self.splits.iter().any(|split| split.withholds(&execution.fill)));
         new.sort_by_key(|execution| (execution.fill.at, execution.id));
         new.dedup_by_key(|execution| execution.id);
         for execution in new {
@@ -142,6 +150,7 @@ impl Reconciler<'_> {
                     || (self.position_agrees(order) && ended.at <= self.report.settled)
             };
             match self.state.order(ended.id).map(is_complete) {
+                _ if self.is_frozen(ended.id) => {}
                 Some(false) => whole = false,
                 None if self.state.has_issued(ended.id) => {}
                 Some(true) | None => self.end_one(ended),
@@ -151,7 +160,8 @@ impl Reconciler<'_> {
             .state
             .orders
             .iter()
-            .filter(|order| orders.ended.iter().all(|ended| ended.id != order.id));
+            .filter(|order| orders.ended.iter().all(|ended| ended.id != order.id))
+            .filter(|order| !self.is_frozen(order.id));
         let doubts: Vec<_> = unended.filter_map(|order| self.doubt(order, orders)).collect();
         doubts.into_iter().for_each(|change| self.push(change, None));
         whole

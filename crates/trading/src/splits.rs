@@ -1,12 +1,18 @@
-//! Notices that a stock has split, so that it is neither a gain nor a loss and its stop is put back.
+//! Notices that a stock has split, so that it is neither a gain nor a loss and its exits are put back.
+//!
+//! While a split could explain the broker's count and cannot be confirmed, nothing of that stock is
+//! booked: set against the old count, a fill in the new shares would be a huge loss.
 
-use checkrein_brokers::{Report, Split};
-use checkrein_kernel::{BrokerFacts, Change, Quote};
-use checkrein_market::{Calendar, Contract, Kind, Price, Time};
+use checkrein_brokers::{FeedError, Report, Split};
+use checkrein_kernel::{BrokerFacts, Change, Fill, Order, Quote};
+use checkrein_market::{Calendar, Contract, Duration, Kind, Price, Time};
 use checkrein_store::Severity;
 use serde::{Deserialize, Serialize};
 
 use crate::{Entry, Reported, Turn};
+
+/// The owner's lots have no date, so only a split as recent as this is taken to concern one.
+const RECENT: Duration = Duration::hours(14 * 24);
 
 /// The latest split of a stock that is held.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,78 +23,106 @@ pub(crate) struct SplitNote {
     pub(crate) recorded: Time,
 }
 
+/// A stock that may have split at `since`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Doubt {
+    contract: Contract,
+    since: Time,
+    /// The sum of the fills that wait for the answer, if any do.
+    pub(crate) withheld: Option<i64>,
+}
+
+impl Doubt {
+    pub(crate) fn withholds(&self, fill: &Fill) -> bool {
+        fill.contract == self.contract && fill.at >= self.since
+    }
+
+    /// Whether the broker's word on `order` waits too, since it may be in the new shares.
+    pub(crate) fn freezes(&self, order: &Order) -> bool {
+        order.contract == self.contract && (order.pending.is_none() || self.withheld.is_some())
+    }
+}
+
 impl Turn<'_> {
-    /// Records each split that turns our count of a stock into exactly the broker's.
-    pub(crate) fn settle_splits(&mut self) {
-        if self.facts.broker.mismatch(self.state()).is_none() {
-            return;
-        }
-        for contract in self.held_contracts() {
-            // With nothing left to count, any ratio would do.
-            if let Some(brokers) = self.facts.broker.size(contract).filter(|&size| size != 0) {
-                self.settle_split(contract, brokers);
-            }
-        }
-    }
-
-    /// Records each split that came before the fills in `news`, as when a stop was hit while this
-    /// machine slept. Set against the old count, they would be a huge loss. Returns whether any did.
-    pub(crate) fn settle_splits_before(&mut self, news: &[Reported], report: &Report) -> bool {
-        let changes = news.iter().flat_map(|reported| &reported.changes);
-        let fills = changes.filter_map(|change| match change {
-            Change::Filled(fill) => Some(fill),
-            _ => None,
-        });
-        if fills.clone().next().is_none() {
-            return false;
-        }
-        let broker = BrokerFacts { positions: report.positions.clone(), ..Default::default() };
+    /// Records each split that turns our count of a stock into exactly the broker's before `news`,
+    /// and notes those that are in doubt. Returns whether `report` has to be reconciled again.
+    pub(crate) fn settle_splits(&mut self, news: &[Reported], report: &Report) -> bool {
+        self.doubts.clear();
         let mut has_split = false;
-        for contract in self.held_contracts() {
-            let own = fills.clone().filter(|fill| fill.contract == contract);
-            let traded: i64 = own.map(|fill| fill.units()).sum();
-            if let Some(brokers) = broker.size(contract).filter(|_| traded != 0) {
-                has_split |= self.settle_split(contract, brokers - traded);
+        for contract in self.held_stocks() {
+            let changes = news.iter().flat_map(|reported| &reported.changes);
+            let fills = changes.filter_map(|change| match change {
+                Change::Filled(fill) if fill.contract == contract => Some(fill),
+                _ => None,
+            });
+            let traded = |since: Time| {
+                let later = fills.clone().filter(|fill| fill.at >= since);
+                later.map(Fill::units).reduce(i64::saturating_add)
+            };
+            let broker = BrokerFacts { positions: report.positions.clone(), ..Default::default() };
+            let before = broker.size(contract).map(|size| size - traded(Time::MIN).unwrap_or(0));
+            let ours = self.state().net_size(contract);
+            if before.map_or(traded(Time::MIN).is_none(), |before| before == ours) {
+                continue;
+            }
+            let since = match self.unrecorded_split(contract) {
+                Ok(None) => continue,
+                Ok(Some(split)) if self.explains(contract, split, before) => {
+                    self.record_split(contract, split);
+                    has_split = true;
+                    continue;
+                }
+                Ok(Some(split)) => began(split),
+                Err(_) => Time::MIN,
+            };
+            // No result is booked for a long-term holding.
+            if self.state().trading_lots().any(|lot| lot.contract == contract) {
+                self.doubts.push(Doubt { contract, since, withheld: traded(since) });
             }
         }
-        has_split
+        has_split || !self.doubts.is_empty()
     }
 
-    fn held_contracts(&self) -> Vec<Contract> {
-        let mut contracts: Vec<_> = self.state().lots().map(|lot| lot.contract).collect();
-        contracts.sort();
-        contracts.dedup();
-        contracts
+    /// The units of `contract` that have traded at the broker and are not yet booked.
+    pub(crate) fn withheld(&self, contract: Contract) -> Option<i64> {
+        self.doubts.iter().find(|doubt| doubt.contract == contract)?.withheld
     }
 
-    fn settle_split(&mut self, contract: Contract, brokers: i64) -> bool {
-        let Some(Split { new, old, day }) = self.split_into(contract, brokers) else {
-            return false;
-        };
+    fn held_stocks(&self) -> Vec<Contract> {
+        let is_stock =
+            |contract: &Contract| self.catalog().get(contract.symbol).kind == Kind::Stock;
+        let mut held: Vec<_> =
+            self.state().lots().map(|lot| lot.contract).filter(is_stock).collect();
+        held.sort();
+        held.dedup();
+        held
+    }
+
+    fn unrecorded_split(&self, contract: Contract) -> Result<Option<Split>, FeedError> {
+        let (calendar, now) = (Calendar::UsStocks, self.facts.now);
+        let bought = self.state().position(contract).map_or(now - RECENT, |held| held.last_added);
+        let counted = self.split_note(contract).map_or(bought, |note| note.recorded.max(bought));
+        if calendar.trading_day(counted) == calendar.trading_day(now) {
+            return Ok(None);
+        }
+        let split = self.wiring.feed.latest_split(&self.catalog().get(contract.symbol))?;
+        Ok(split.filter(|&split| counted < began(split)))
+    }
+
+    /// With nothing left to count any ratio would do, and a late fill can look just like a split.
+    fn explains(&self, contract: Contract, split: Split, brokers: Option<i64>) -> bool {
+        let ours = self.state().net_size(contract).saturating_mul(split.new.into());
+        brokers.is_some_and(|size| size != 0 && ours.checked_div(split.old.into()) == Some(size))
+            && self.state().entries().all(|entry| entry.contract != contract)
+    }
+
+    fn record_split(&mut self, contract: Contract, Split { new, old, day }: Split) {
         self.push(Entry::Change(Change::Split { contract, new, old }));
         let text = format!(
-            "{contract} split {new}:{old} on {day}; its size and stop were rebased, and its other \
-             orders are cancelled"
+            "{contract} split {new}:{old} on {day}; its size, stop and targets were rebased, and \
+             its entries are cancelled"
         );
         self.alert(Severity::Warning, "split", text);
-        true
-    }
-
-    fn split_into(&self, contract: Contract, brokers: i64) -> Option<Split> {
-        let (state, instrument) = (self.state(), self.catalog().get(contract.symbol));
-        let ours = state.net_size(contract);
-        // A fill that is reported late can look just like a split.
-        let is_filling = state.entries().any(|entry| entry.contract == contract);
-        if ours == brokers || is_filling || instrument.kind != Kind::Stock {
-            return None;
-        }
-        self.wiring.feed.latest_split(&instrument).filter(|split| {
-            let began = Calendar::UsStocks.whole_day(split.day).open;
-            state.position(contract).is_none_or(|position| position.last_added < began)
-                && self.split_note(contract).is_none_or(|note| note.recorded < began)
-                && ours.saturating_mul(split.new.into()).checked_div(split.old.into())
-                    == Some(brokers)
-        })
     }
 
     fn split_note(&self, contract: Contract) -> Option<&SplitNote> {
@@ -114,4 +148,8 @@ impl Turn<'_> {
             });
         rebased.unwrap_or(quote)
     }
+}
+
+fn began(split: Split) -> Time {
+    Calendar::UsStocks.whole_day(split.day).open
 }

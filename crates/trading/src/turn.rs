@@ -74,6 +74,7 @@ pub struct Turn<'a> {
     pub(crate) began: Time,
     /// Contracts to have prices for, besides those that are held or ordered.
     pub(crate) also: Vec<Contract>,
+    pub(crate) doubts: Vec<crate::splits::Doubt>,
     troubles: Vec<(Source, String)>,
     _lock: Option<Lock>,
 }
@@ -108,6 +109,7 @@ impl<'a> Turn<'a> {
             gathered_at: now,
             began: now,
             also: mandate.holdings.keys().copied().collect(),
+            doubts: Vec::new(),
             troubles: Vec::new(),
             _lock: lock,
             account,

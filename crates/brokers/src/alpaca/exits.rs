@@ -1,8 +1,9 @@
 //! Keeps a stop and a target on the same shares.
 //!
 //! A working exit reserves its shares, so a second one can join it only as an `oco`, and such a pair
-//! cannot be resized. Either takes cancelling the exits and sending them again. If that stops
-//! halfway, the next report shows the stop gone and the duties put it back.
+//! cannot be resized. Either takes cancelling exits and sending them again, so those that are
+//! already as wanted are left alone. If it stops halfway, the next report shows the stop gone and
+//! the duties put it back.
 
 use std::{collections::BTreeMap, thread, time::Duration as Wait};
 
@@ -13,7 +14,7 @@ use serde_json::json;
 use super::{
     orders::{Book, Piece},
     send::{Sending, priced, terms, unclear_if, with},
-    wire::Status,
+    wire::{Class, Status},
 };
 use crate::remote::CallError;
 
@@ -63,15 +64,17 @@ impl<'a> Regrouping<'a> {
         sending: &mut Sending<'_>,
         is_change: bool,
     ) -> Result<(), CallError> {
-        for (done, piece) in self.old.iter().enumerate() {
+        let (mut old, mut wanted) = (self.old, pair(self.wanted.into_values()));
+        wanted.retain(|&(exit, stop)| !spare(&mut old, exit, stop));
+        for (done, piece) in old.iter().enumerate() {
             sending.delete(piece).map_err(|error| unclear_if(is_change && done > 0, error))?;
         }
-        let gone = self.old.iter().try_for_each(|piece| await_cancel(sending, piece));
+        let gone = old.iter().try_for_each(|piece| await_cancel(sending, piece));
         gone.map_err(|error| match is_change {
             true => unclear_if(true, error),
             false => CallError::NotSent(error.to_string()),
         })?;
-        for (done, (exit, stop)) in pair(self.wanted.into_values()).into_iter().enumerate() {
+        for (done, (exit, stop)) in wanted.into_iter().enumerate() {
             let mut body = terms(self.contract, self.side, exit.size, exit.kind, true);
             if let Some(stop) = stop {
                 let legs = json!({"order_class": "oco", "take_profit": priced(exit.kind), "stop_loss": priced(stop.kind)});
@@ -82,6 +85,27 @@ impl<'a> Regrouping<'a> {
         }
         Ok(())
     }
+}
+
+/// Takes `exit` and its `stop` out of `old`, if they are working there just as they are wanted.
+fn spare(old: &mut Vec<&Piece>, exit: Exit, stop: Option<Exit>) -> bool {
+    let is_paired = |piece: &Piece| matches!(piece.order.order_class, Class::Oco | Class::Bracket);
+    // Among several pairs, nothing here tells which stop goes with which target.
+    if stop.is_some() && old.iter().filter(|piece| is_paired(piece)).count() != 2 {
+        return false;
+    }
+    let place = |Exit { id, kind, size }| {
+        old.iter().position(|piece| {
+            (piece.ours(), piece.order.kind(), piece.order.remaining()) == (Some(id), kind, size)
+                && is_paired(piece) == stop.is_some()
+                && piece.order.status != Status::PendingCancel
+        })
+    };
+    let places: Option<Vec<_>> = stop.into_iter().chain([exit]).map(place).collect();
+    let Some(places) = places else { return false };
+    let others = old.iter().enumerate().filter(|(index, _)| !places.contains(index));
+    *old = others.map(|(_, &piece)| piece).collect();
+    true
 }
 
 /// Fails if it filled meanwhile, since the new sizes would then be too large.

@@ -23,7 +23,8 @@ use crate::{
 const DELAY: Duration = Duration::minutes(16);
 /// One exchange's own book can be far wider than the market, and says nothing of the price then.
 const WIDEST_QUOTE: Percent = Percent::new(1, 0);
-const SPLIT_AGE: Duration = Duration::hours(14 * 24);
+/// As long as a stop can rest at Alpaca with nobody watching.
+const SPLIT_AGE: Duration = Duration::hours(90 * 24);
 const BARS_PER_PAGE: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, Deserialize)]

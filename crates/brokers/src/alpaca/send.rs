@@ -41,9 +41,7 @@ impl Account {
             Request::Place(_) => self.fresh_book().unwrap_or_default(),
             _ => match self.fresh_book() {
                 Ok(book) => book,
-                Err(error) => {
-                    return Answer::Rejected(format!("the order could not be found: {error}"));
-                }
+                Err(error) => return error.answer(admitted.intent()),
             },
         };
         let Self { alpaca, tags, catalog, answers, .. } = self;

@@ -189,7 +189,7 @@ impl<G: Gateway> Broker for Account<G> {
         let gateway = &*self.gateway;
         let (command, fields) = match self.prepare(admitted.request()) {
             Ok(prepared) => prepared,
-            Err(error) => return Answer::Rejected(error.to_string()),
+            Err(error) => return error.answer(admitted.intent()),
         };
         // Looking something up may have been slow, and only an exit is better late than never.
         if admitted.intent().terms.is_some() && gateway.now() >= admitted.expires() {

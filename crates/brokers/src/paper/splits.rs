@@ -1,16 +1,16 @@
 //! Follows the splits of a live feed, whose bars would otherwise run through every stop.
 
 use checkrein_kernel::{Ending, Listing};
-use checkrein_market::{Calendar, Contract, Duration, Kind, Time};
+use checkrein_market::{Calendar, Contract, Date, Duration, Kind, Time};
 use checkrein_sim::{Book, Resting, Update};
 use serde::{Deserialize, Serialize};
 
 use super::{Folded, Paper, Record};
-use crate::Split;
+use crate::{FeedError, Split};
 
 /// From midnight to the first trade in the new shares, by when the feed has adjusted its bars.
 const FIRST_TRADE: Duration = Duration::hours(4);
-/// A feed that fails names no split, so it is asked again.
+/// A feed may name a split late, so it is asked again.
 const CHECK_EVERY: Duration = Duration::minutes(5);
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -63,18 +63,24 @@ impl Folded {
 
 impl Paper {
     /// Carries out on `book` the splits of `contracts` that it has yet to see, and returns them.
+    /// It fails until the feed has answered today, since no price can be judged before that.
     pub(super) fn split(
         &mut self,
         book: &mut Book,
         contracts: &[Contract],
         now: Time,
         emit: &mut impl FnMut(Update),
-    ) -> Vec<Splitting> {
+    ) -> Result<Vec<Splitting>, FeedError> {
         let period = |time: Time| time.millis().div_euclid(CHECK_EVERY.millis());
-        if self.splits_checked.replace(now).map(period) == Some(period(now)) {
-            return Vec::new();
+        if self.splits_checked.map(period) == Some(period(now)) {
+            return Ok(Vec::new());
         }
-        let splits: Vec<_> = contracts.iter().filter_map(|&it| self.due_split(it, now)).collect();
+        let has_answered = self.splits_checked >= Some(begins(Calendar::UsStocks.trading_day(now)));
+        let due =
+            contracts.iter().filter_map(|&contract| self.due_split(contract, now).transpose());
+        let splits: Vec<_> =
+            due.filter(|due| due.is_ok() || !has_answered).collect::<Result<_, _>>()?;
+        self.splits_checked = Some(now);
         for split in &splits {
             split.apply(book);
             let orders = book.orders.iter().filter(|it| it.listing.contract == split.contract);
@@ -82,17 +88,28 @@ impl Paper {
                 book.update(update, emit);
             }
         }
-        splits
+        Ok(splits)
     }
 
-    fn due_split(&self, contract: Contract, now: Time) -> Option<Splitting> {
-        let (calendar, instrument) = (Calendar::UsStocks, self.catalog.get(contract.symbol));
-        let begins = |day| calendar.whole_day(day).open + FIRST_TRADE;
-        let counted = self.log.state().counted_at(contract)?;
-        if instrument.kind != Kind::Stock || counted >= begins(calendar.trading_day(now)) {
-            return None;
-        }
-        let Split { new, old, day } = self.feed.latest_split(&instrument)?;
-        (counted < begins(day) && begins(day) <= now).then_some(Splitting { contract, new, old })
+    fn due_split(&self, contract: Contract, now: Time) -> Result<Option<Splitting>, FeedError> {
+        let instrument = self.catalog.get(contract.symbol);
+        let is_older = |&counted: &Time| {
+            instrument.kind == Kind::Stock && counted < begins(Calendar::UsStocks.trading_day(now))
+        };
+        let Some(counted) = self.log.state().counted_at(contract).filter(is_older) else {
+            return Ok(None);
+        };
+        Ok(self.feed.latest_split(&instrument)?.and_then(|Split { new, old, day }| {
+            (counted < begins(day) && begins(day) <= now).then_some(Splitting {
+                contract,
+                new,
+                old,
+            })
+        }))
     }
+}
+
+/// When the shares of a split on `day` first trade.
+fn begins(day: Date) -> Time {
+    Calendar::UsStocks.whole_day(day).open + FIRST_TRADE
 }

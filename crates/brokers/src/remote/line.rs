@@ -5,7 +5,7 @@ use std::{
     time::{Duration as Wait, Instant},
 };
 
-use checkrein_kernel::{Admitted, Answer};
+use checkrein_kernel::{Admitted, Answer, Intent};
 use checkrein_market::{Duration, Time};
 use checkrein_net::Response;
 
@@ -59,6 +59,17 @@ impl CallError {
     /// For a reply that is not what the broker documents. It is not quoted, as it could be anything.
     pub fn garbled() -> Self {
         Self::Unclear("the broker's reply could not be read".into())
+    }
+
+    /// The answer to `intent`, which this kept from having any effect. A rejection pauses a close,
+    /// so a step of one that was only turned away at the door counts as not sent.
+    pub fn answer(&self, intent: &Intent) -> Answer {
+        match self {
+            Self::Unauthorised(_) | Self::Throttled(_) if intent.closing.is_some() => {
+                Answer::Unsent(self.to_string())
+            }
+            _ => Answer::Rejected(self.to_string()),
+        }
     }
 
     /// Fit to show and store: one short line, without `secret`.
@@ -171,12 +182,16 @@ impl Line {
     }
 
     /// Makes `call` once, with the timeout that it is given.
-    pub fn order(&self, _: &Admitted, call: impl FnOnce(Wait) -> Result<(), CallError>) -> Answer {
+    pub fn order(
+        &self,
+        admitted: &Admitted,
+        call: impl FnOnce(Wait) -> Result<(), CallError>,
+    ) -> Answer {
         self.count();
         match self.noting(call(ORDER_TIMEOUT)) {
             Ok(()) => Answer::Accepted,
             Err(CallError::Unclear(why)) => Answer::Unknown(why),
-            Err(error) => Answer::Rejected(error.to_string()),
+            Err(error) => error.answer(admitted.intent()),
         }
     }
 

@@ -116,16 +116,14 @@ fn describe(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
         format!("  Setup    {}", setup(turn, ticket, setups)),
         format!("  Expires  {}", ticket.expires),
     ];
-    lines.extend(rolls(ticket, setups));
+    lines.extend(rolls(ticket, setups, view.real));
     lines.extend(
         ticket
             .for_open
             .map(|open| format!("  Sent at  the next open, {open}, after passing the gate again")),
     );
-    lines.push(format!(
-        "  The agent says, unchecked: {:?}",
-        show::inert(rationale).chars().take(400).collect::<String>()
-    ));
+    let says: String = show::inert(rationale).chars().take(400).collect();
+    lines.extend(ticket.roll.is_none().then(|| format!("  The agent says, unchecked: {says:?}")));
     lines.join("\n")
 }
 
@@ -135,15 +133,20 @@ fn watched(level: Option<checkrein_market::Price>, none: &str) -> String {
     })
 }
 
-/// Approving the entry approves these too.
-fn rolls(ticket: &Ticket, setups: &dyn Setups) -> Option<String> {
+/// The roll that the ticket is for, or those that its trade will come to.
+fn rolls(ticket: &Ticket, setups: &dyn Setups, is_real: bool) -> Option<String> {
+    if let Some(roll) = ticket.roll {
+        let from = roll.from;
+        return Some(format!(
+            "  Rolls    from {from}, which is first sold at market; for a credit only"
+        ));
+    }
     ticket.proposal.bracket.on_underlying()?.0?;
     let rules = setups.rolls(ticket.proposal.setup?)?;
     let gains: Vec<_> = rules.at.iter().map(|gain| format!("{gain}R")).collect();
-    Some(format!(
-        "  Rolls    at gains of {}, for a credit only, without asking again",
-        gains.join(", ")
-    ))
+    let how =
+        if is_real { "each under an arm or on its own ticket" } else { "without asking again" };
+    Some(format!("  Rolls    at gains of {}, for a credit only, {how}", gains.join(", ")))
 }
 
 /// What our own recorded scan says about the strategy that the agent named.
@@ -220,6 +223,9 @@ fn approve(harness: &mut Harness, shown: &Shown) -> Result<(), Failure> {
         fail!("ticket {id} is not what was shown; run this again");
     }
     match turn.approve(id)? {
+        None if shown.ticket.roll.is_some() => {
+            say!("Approved. It is sent once the sale has filled.")
+        }
         None => say!("Approved. It is sent at the next open if it passes the gate again."),
         Some(outcome) if outcome.is_accepted() => {
             say!("{}", show::outcome(&turn, &Action::Place(shown.ticket.proposal), &outcome))

@@ -109,6 +109,33 @@ pub fn a_throttled_order_is_not_repeated<V: Outside>(mut rig: Rig<V>) {
     rig.assert_flat();
 }
 
+/// Not for a connector, whose program does not pass on the broker's status.
+pub fn an_exit_that_is_turned_away_goes_again_at_once_and_then_each_second<V: Outside>(
+    mut rig: Rig<V>,
+) {
+    for status in [401, 429] {
+        rig.open(1);
+        rig.fail(V::ROUTES.place, Fault::Status(status), 1);
+        assert!(rig.act(rig.close()).is_accepted(), "{status}");
+        assert_eq!(rig.venue.held(), 0);
+        rig.settle();
+    }
+    rig.open(1);
+    let before = rig.placements();
+    rig.fail(V::ROUTES.place, Fault::Status(429), ALWAYS);
+    assert!(!rig.act(rig.close()).is_accepted());
+    assert_eq!(rig.placements(), before + 2);
+    rig.assert_alerted("unprotected");
+
+    rig.venue.server().heal();
+    rig.clock.advance(Duration::seconds(1));
+    rig.watch();
+
+    assert_eq!(rig.venue.held(), 0);
+    rig.settle();
+    rig.assert_flat();
+}
+
 pub fn a_broker_that_fails_every_call_is_alerted_on_and_recovers<V: Outside>(mut rig: Rig<V>) {
     rig.open(1);
     for fault in [Fault::Status(500), Fault::Status(429), Fault::Status(401), Fault::Html] {

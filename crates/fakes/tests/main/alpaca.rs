@@ -19,6 +19,11 @@ use serde_json::{Value, json};
 
 checkrein_fakes::contract_suite!(Alpaca);
 checkrein_fakes::outside_suite!(Alpaca);
+checkrein_fakes::suite_tests!(
+    Alpaca,
+    faults,
+    an_exit_that_is_turned_away_goes_again_at_once_and_then_each_second
+);
 
 const PLACE: &str = "POST /v2/orders";
 
@@ -173,7 +178,7 @@ fn a_target_that_fills_in_part_shrinks_the_stop() {
 }
 
 #[test]
-fn what_has_filled_of_an_entry_gets_a_stop_once_the_rest_is_given_up() {
+fn what_has_filled_of_an_entry_gets_its_stop_and_target_once_the_rest_is_given_up() {
     let mut rig = rig();
     rig.venue.limit_fills(2);
 
@@ -183,9 +188,31 @@ fn what_has_filled_of_an_entry_gets_a_stop_once_the_rest_is_given_up() {
     rig.clock.advance(Duration::seconds(6));
     rig.watch();
 
-    assert_eq!(open_orders(&rig), ["stop 2 195"]);
+    assert_eq!(rig.venue.under_stops(), 2);
     rig.settle();
     rig.assert_holds(2);
+    assert_eq!(open_orders(&rig), ["oco limit 2 211", "oco stop 2 195"]);
+
+    let target = rig.state().orders.into_iter().find(|it| it.kind == OrderKind::Limit(price(211)));
+    rig.accepted(Action::Cancel { order: target.unwrap().id });
+    rig.settle();
+    assert_eq!(open_orders(&rig), ["stop 2 195"]);
+}
+
+#[test]
+fn selling_shares_that_have_a_stop_of_their_own_leaves_the_others_exits_alone() {
+    let mut rig = rig();
+    rig.accepted(with_stop(&rig, 5));
+    rig.settle();
+    rig.accepted(target(&rig, 2, 208));
+    rig.settle();
+    let pair = rig.venue.open_orders()[..2].to_vec();
+
+    rig.accepted(Action::Reduce { contract: rig.contract(), size: 3 });
+    rig.settle();
+
+    rig.assert_holds(2);
+    assert_eq!(rig.venue.open_orders(), pair);
 }
 
 #[test]

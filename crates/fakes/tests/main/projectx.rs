@@ -17,6 +17,11 @@ use serde_json::{Value, json};
 
 checkrein_fakes::contract_suite!(ProjectX);
 checkrein_fakes::outside_suite!(ProjectX);
+checkrein_fakes::suite_tests!(
+    ProjectX,
+    faults,
+    an_exit_that_is_turned_away_goes_again_at_once_and_then_each_second
+);
 
 const PLACE: &str = "POST /api/Order/place";
 const LOGIN: &str = "POST /api/Auth/loginKey";

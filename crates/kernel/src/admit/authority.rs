@@ -40,6 +40,7 @@ impl Gate<'_> {
             expires: for_open.unwrap_or(now)
                 + rules().map(|rules| rules.expiry).min().unwrap_or_default(),
             approved: false,
+            roll: None,
         }))
     }
 
@@ -51,6 +52,9 @@ impl Gate<'_> {
         };
         if !ticket.approved {
             return Refusal::TicketNotApproved { ticket: id }.into();
+        }
+        if let Some(roll) = ticket.roll {
+            return self.refuse_roll(roll, id);
         }
         let quote = self.facts.market(ticket.proposal.contract).and_then(|market| market.quote);
         let (from, tolerance) = (ticket.quote, ticket.tolerance);

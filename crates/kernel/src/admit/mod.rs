@@ -8,6 +8,7 @@ mod exit;
 mod limits;
 mod option;
 mod prop;
+mod roll;
 mod sight;
 mod terms;
 

@@ -1,12 +1,9 @@
-//! Entries whose exits are on an underlying, and the purchase that finishes a roll.
+//! Entries whose exits are on an underlying.
 
-use checkrein_market::{Contract, Price, Side};
+use checkrein_market::Price;
 
-use super::{Gate, Refusals, Verdict, entry::Entry, require, sight, terms};
-use crate::{
-    Authority, Bracket, EntryTerms, Intent, Level, NewOrder, OptionTrade, OrderId, OrderKind,
-    Proposal, Refusal, Request, hours, risk,
-};
+use super::{Gate, entry::Entry};
+use crate::{Level, OrderKind, Proposal, Refusal, hours};
 
 /// The stop and the target have to lie on either side of the underlying's own, fresh price.
 #[cold]
@@ -51,11 +48,6 @@ pub(super) fn check_no_roll(entry: &Entry<'_>) -> Result<(), Refusal> {
 }
 
 impl Gate<'_> {
-    /// What lets `option` roll now. An arm covers its rolls only for as long as it lasts.
-    pub(crate) fn roll_authority(self, option: &OptionTrade) -> Option<Authority> {
-        if option.approved { Some(Authority::Roll) } else { self.standing_authority() }
-    }
-
     /// The underlying's price, for an option entry whose cost its limit caps. A premium swings many
     /// times as far as its underlying in percent, so such a ticket's tolerance is a share of this.
     pub(super) fn underlying_of_capped(self, proposal: &Proposal) -> Option<Price> {
@@ -65,69 +57,5 @@ impl Gate<'_> {
             .filter(|_| matches!(proposal.kind, OrderKind::Limit(_)))?;
         let underlying = self.facts.market(proposal.contract)?.instrument.subject();
         Some(self.facts.market(underlying.into())?.quote?.mid())
-    }
-
-    /// The order that buys `size` of `contract` for less than `sold_at` each after fees, if one may go now.
-    ///
-    /// It meets every check of what we can see, what may be traded and when. It meets none of
-    /// amounts or signals, because it leaves less at risk than the trade had.
-    pub(crate) fn roll_order(
-        self,
-        contract: Contract,
-        size: u32,
-        sold_at: Price,
-    ) -> Result<Proposal, Vec<Refusal>> {
-        let no_quote = || vec![Refusal::NoQuote { contract }];
-        let market = self.facts.market(contract).ok_or_else(no_quote)?;
-        let ask = market.quote.ok_or_else(no_quote)?.ask;
-        let proposal = Proposal::new(contract, Side::Buy, size, OrderKind::Limit(ask));
-        let mut refusals = Refusals::default();
-        let is_free = self.state.position(contract).is_none()
-            && self.state.orders.iter().all(|order| order.contract != contract);
-        let credit = market.instrument.point_value.value(sold_at - ask, 1);
-        let is_credit = credit > market.instrument.fee_per_side * 2;
-        refusals.check(require(is_free && is_credit, || Refusal::NoRoll { contract }));
-        for mandate in self.mandate.in_force() {
-            let entry = Gate { mandate, ..self }.entry(&proposal, market, None, false);
-            sight::check(&entry, &mut refusals);
-            terms::check(&entry, &mut refusals);
-            refusals.check(hours::check_windows(mandate, self.facts.now));
-            refusals.check(hours::check_blackouts(self.facts, mandate));
-            refusals.check(hours::check_flat_by(self.state, mandate, market, self.facts.now));
-        }
-        if refusals.0.is_empty() { Ok(proposal) } else { Err(refusals.0) }
-    }
-
-    /// The terms come from the roll in our own state, so no one can ask for others.
-    pub(crate) fn roll(self, contract: Contract) -> Verdict {
-        let roll = self.state.roll_into(contract).zip(self.facts.market(contract));
-        let sold = roll.and_then(|((option, rolling), market)| {
-            Some((rolling, rolling.parked?, market, self.roll_authority(option)?))
-        });
-        let Some((rolling, trade, market, authority)) = sold else {
-            return Refusal::NoRoll { contract }.into();
-        };
-        let (size, instrument) = (rolling.roll.sold.size, &market.instrument);
-        let sold_at = trade.point_value.price(rolling.roll.sold.value, size.into());
-        let Proposal { side, kind, time_in_force, .. } =
-            match self.roll_order(contract, size, sold_at) {
-                Ok(proposal) => proposal,
-                Err(refusals) => return Verdict::Refused(refusals),
-            };
-        let (reference, bracket) = (kind.price().unwrap_or(sold_at), Bracket::default());
-        let unit_risk = risk::unit_risk(self.mandate, instrument, side, reference, None);
-        let terms = EntryTerms {
-            bracket,
-            time_in_force,
-            unit_risk: unit_risk.unwrap_or_default() + instrument.fee_per_side,
-            sent_at: self.facts.now,
-            authority: Authority::Roll,
-            setup: trade.setup,
-            exit_rules: rolling.exit_rules,
-        };
-        let id = OrderId::entry_of(self.state.next_block);
-        let order = NewOrder { id, contract, side, size, kind, bracket, time_in_force, reference };
-        let intent = Intent { request: Request::Place(order), terms: Some(terms), closing: None };
-        self.pass(intent, self.last_moment(market, authority))
     }
 }

@@ -34,6 +34,7 @@ impl State {
         }
         let rolls = terms.is_some_and(|terms| terms.authority == Authority::Roll);
         if rolls && self.buy_for_roll(fill).is_some() {
+            self.note_opened(fill);
             return None;
         }
         self.day.entries += u32::from(id.is_entry() && first);

@@ -45,6 +45,7 @@ pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
         Change::Ticketed(ticket) => {
             state.tickets_made = state.tickets_made.max(ticket.id.0);
             state.tickets.push(**ticket);
+            ticket.roll.iter().for_each(|roll| state.note_asked(roll));
         }
         Change::Approved { ticket: id } => {
             let ticket = state.tickets.iter_mut().find(|ticket| ticket.id == *id);
@@ -120,6 +121,7 @@ impl State {
             position.trade.size = resize(position.trade.size.into()).try_into().unwrap_or(u32::MAX);
         }
         self.positions.retain(|position| position.lot.size != 0);
+        self.split_targets(contract, new, old);
         let orders = self.orders.iter_mut().filter(|order| order.contract == contract);
         orders.for_each(|order| order.obsolete = true);
     }

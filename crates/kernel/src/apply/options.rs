@@ -4,7 +4,7 @@ use checkrein_market::Money;
 
 use crate::{
     Closing, ExitReason, Fill, OptionChange, OptionTrade, OrderId, Position, Roll, RollLeg,
-    Rolling, State, Trade,
+    Rolling, State, TicketId, Trade,
 };
 
 impl RollLeg {
@@ -20,7 +20,7 @@ impl State {
     pub(super) fn change_option(&mut self, change: &OptionChange) -> Option<Trade> {
         match *change {
             OptionChange::Began(ref option) => self.begin_option(option),
-            OptionChange::RollBegan { entry, roll } => self.begin_roll(entry, roll),
+            OptionChange::RollBegan { entry, roll, ticket } => self.begin_roll(entry, roll, ticket),
             OptionChange::RollEnded { entry } => return self.end_roll(entry),
             OptionChange::Ended { entry } => self.options.retain(|option| option.entry != entry),
         }
@@ -42,12 +42,19 @@ impl State {
         known.approved &= new.approved && new.rules == known.rules;
     }
 
-    fn begin_roll(&mut self, entry: OrderId, roll: Roll) {
+    pub(super) fn note_asked(&mut self, roll: &Roll) {
+        let option = self.options.iter_mut().find(|option| option.contract == roll.from);
+        option.into_iter().for_each(|option| option.asked = Some(roll.at));
+    }
+
+    fn begin_roll(&mut self, entry: OrderId, roll: Roll, approved: Option<TicketId>) {
+        let ticket = approved.and_then(|id| self.ticket(id)).copied();
+        self.tickets.retain(|ticket| Some(ticket.id) != approved);
         let Some(position) = self.position_mut(roll.from) else { return };
         position.closing = Some(Closing { keep: 0, reason: ExitReason::Roll, paused_until: None });
-        let rolling = Rolling { roll, parked: None, exit_rules: position.exit_rules };
+        let rolling = Rolling { roll, parked: None, exit_rules: position.exit_rules, ticket };
         if let Some(option) = self.option_mut(entry) {
-            option.rolling = Some(rolling);
+            (option.rolling, option.asked) = (Some(rolling), None);
         }
     }
 

@@ -38,6 +38,9 @@ impl State {
         let expect = match intent.request {
             Request::Place(new) => {
                 self.retire_id(id);
+                if !self.lost_targets.is_empty() {
+                    self.replace_target(&new);
+                }
                 let listed =
                     |listing| Order { pending: Some(pending(Expect::Listed)), ..order_of(listing) };
                 new.listings(new.reference).for_each(|listing| self.orders.push(listed(listing)));
@@ -162,6 +165,9 @@ impl State {
             (order.contract, order.is_stop_loss(), order.kind == OrderKind::Market);
         // Legs that never came alive go with their entry. Live ones wait for the broker's word.
         let stillborn = order.filled == 0;
+        if order.held && how != Ending::Filled {
+            self.lose_leg(id);
+        }
         self.orders.retain(|o| o.id != id && !(stillborn && o.held && o.id.parent() == Some(id)));
         if id.is_entry() || matches!(how, Ending::Filled | Ending::Absent | Ending::Resolved) {
             return;

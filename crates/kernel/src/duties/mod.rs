@@ -11,7 +11,7 @@ mod records;
 
 use checkrein_market::Time;
 
-pub use self::options::rolls_due;
+pub use self::options::{roll_budget, rolls_due};
 use crate::{Action, Change, Facts, Mandate, State, admit::Gate};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +35,7 @@ pub fn duties(state: &State, facts: &Facts, mandate: &Mandate) -> Vec<Duty> {
     for position in &state.positions {
         gate.manage(position, &mut |action| due.push(Duty::Act(action)));
     }
+    due.extend(state.lost_targets.iter().filter_map(|lost| gate.due_target(lost)).map(Duty::Act));
     due.extend(state.options.iter().filter_map(|option| gate.due_purchase(option)).map(Duty::Act));
     for ticket in state.tickets.iter().filter(|ticket| ticket.approved) {
         if facts.market(ticket.proposal.contract).is_some_and(|market| gate.takes_entries(market)) {

@@ -1,6 +1,6 @@
 //! Carries out an option's exits on its underlying, and its rolls.
 
-use checkrein_market::{Contract, Price};
+use checkrein_market::{Contract, Money, Price};
 
 use crate::{
     Action, Authority, ExitReason, Facts, Mandate, OptionChange, OptionTrade, Order, Roll, Rolling,
@@ -8,6 +8,7 @@ use crate::{
     admit::Gate,
     hours,
     option::{ROLL_LIFE, ROLL_PATIENCE},
+    risk,
 };
 
 /// The trades that would roll now if [`Facts`] had a replacement for them.
@@ -18,6 +19,14 @@ pub fn rolls_due<'a>(
 ) -> impl Iterator<Item = &'a OptionTrade> {
     let gate = Gate { state, facts, mandate };
     state.options.iter().filter(move |option| gate.rung_passed(option).is_some())
+}
+
+/// The most that the purchase of a roll may risk, so that a contract that fits can be looked for.
+pub fn roll_budget(state: &State, facts: &Facts, mandate: &Mandate, option: &OptionTrade) -> Money {
+    let limits = mandate.in_force().filter_map(|it| risk::per_trade_limit(state, facts, it));
+    limits
+        .chain(option.rules.as_ref().and_then(|rules| rules.max_risk))
+        .fold(Money::MAX, Money::min)
 }
 
 impl<'a> Gate<'a> {
@@ -61,16 +70,24 @@ impl<'a> Gate<'a> {
         self.state.orders.iter().filter(move |order| order.contract == contract)
     }
 
-    /// The underlying's price, if it has passed the next rung and nothing else is under way.
+    /// The underlying's price, if it has passed the next rung, and the trade may roll or else has
+    /// yet to ask the owner today.
     fn rung_passed(self, option: &OptionTrade) -> Option<Price> {
-        let (rung, position) = (option.next_rung()?, self.state.position(option.contract)?);
+        let rung = option.next_rung()?;
         let price = self.underlying_price(option).filter(|&at| option.has_reached(at, rung))?;
-        let is_quiet = option.rolling.is_none()
-            && position.closing.is_none()
-            && self.orders_in(option.contract).next().is_none();
-        let stays = self.must_close(position, self.facts.market(option.contract)?).is_none();
-        (is_quiet && stays && !self.facts.halted && self.roll_authority(option).is_some())
+        let may_ask = option.asked < self.state.day.span.map(|today| today.open);
+        (self.is_at_rest(option) && (may_ask || self.roll_authority(option).is_some()))
             .then_some(price)
+    }
+
+    /// Whether it is held, with nothing under way and no reason to go.
+    fn is_at_rest(self, option: &OptionTrade) -> bool {
+        let held = self.state.position(option.contract).zip(self.facts.market(option.contract));
+        let stays = held.is_some_and(|(position, market)| {
+            position.closing.is_none() && self.must_close(position, market).is_none()
+        });
+        let is_quiet = option.rolling.is_none() && self.orders_in(option.contract).next().is_none();
+        stays && is_quiet && !self.facts.halted
     }
 
     #[cold]
@@ -82,19 +99,29 @@ impl<'a> Gate<'a> {
         let is_held = self.state.position(option.contract).is_some()
             || self.orders_in(option.contract).any(|order| order.id.is_entry());
         match is_held {
-            true => self.due_roll(option).map(|roll| OptionChange::RollBegan { entry, roll }),
+            true => self.due_roll(option),
             false => Some(OptionChange::Ended { entry }),
         }
     }
 
     /// Nothing is sold unless the purchase would be admitted at the present quotes.
-    fn due_roll(self, option: &OptionTrade) -> Option<Roll> {
+    fn due_roll(self, option: &OptionTrade) -> Option<OptionChange> {
+        let approved = self.state.tickets.iter().filter(|ticket| ticket.approved);
+        let mut rolls = approved.filter_map(|ticket| Some((ticket.roll?, ticket.id)));
+        let (roll, ticket) = match rolls.find(|(roll, _)| roll.from == option.contract) {
+            Some((roll, ticket)) if self.is_at_rest(option) => {
+                (Roll { at: self.facts.now, ..roll }, Some(ticket))
+            }
+            _ => (self.roll_authority(option).and_then(|_| self.next_roll(option))?, None),
+        };
+        self.rehearse(roll, ticket).ok()?;
+        Some(OptionChange::RollBegan { entry: option.entry, roll, ticket })
+    }
+
+    pub(crate) fn next_roll(self, option: &OptionTrade) -> Option<Roll> {
         let from = option.contract;
         let into = self.facts.options.replacements.iter().find(|into| into.from == from)?;
         let underlying = self.rung_passed(option)?;
-        let (size, bid) =
-            (self.state.position(from)?.lot.units(), self.facts.market(from)?.quote?.bid);
-        self.roll_order(into.to, size, bid).ok()?;
         let (at, sold, bought) = (self.facts.now, Default::default(), Default::default());
         Some(Roll { at, from, to: into.to, delta: into.delta, underlying, sold, bought })
     }
@@ -139,10 +166,12 @@ impl<'a> Gate<'a> {
         entry.terms.as_ref().is_some_and(is_stale) || self.underlying_exit(entry.contract).is_some()
     }
 
-    /// The purchase of a roll that has sold, once the gate would pass it.
+    /// The purchase of a roll that has sold, or the ticket for one that may not, once the gate
+    /// would pass it.
     #[cold]
     pub(super) fn due_purchase(self, option: &OptionTrade) -> Option<Action> {
-        let contract = option.rolling.as_ref()?.roll.to;
-        matches!(self.roll(contract), Verdict::Admitted(_)).then_some(Action::Roll { contract })
+        let under_way = option.rolling.as_ref().map(|rolling| rolling.roll);
+        let contract = under_way.or_else(|| self.next_roll(option))?.to;
+        (!matches!(self.roll(contract), Verdict::Refused(_))).then_some(Action::Roll { contract })
     }
 }

@@ -2,8 +2,8 @@
 
 use checkrein_kernel::{
     Action, Answer, Bracket, Change, Duty, Ending, Event, ExitReason, ExitRules, Fill, Level,
-    OptionChange, OptionTrade, OrderKind, Progress, Proposal, Replacement, Request, RollRules,
-    Trade, Trail, Trip, Verdict, apply, duties,
+    OptionChange, OptionTrade, OrderKind, Progress, Proposal, Replacement, Request, RiskLimit,
+    RollRules, Ticket, Trade, Trail, Trip, Verdict, apply, duties,
 };
 use checkrein_market::{Duration, Money, OptionFilter, Ratio, Side, Timeframe};
 
@@ -38,11 +38,12 @@ pub(crate) fn half_roll(account: &mut Account) {
 impl Desk {
     /// Holding one put bought at 67.60 with the stock at 200, rolling at 196, 192, 188 and 184.
     fn new(changes: &[&str]) -> Self {
-        let mut account = Account::new(&[&["limits.risk_per_trade = 7000"], changes].concat());
+        let mut account = Account::new(changes);
+        account.mandate.limits.risk_per_trade = RiskLimit::Dollars(dollars(7000.0));
         account.quote(PUTS[0], 67.60);
         let at = [2, 4, 6, 8].map(|tenths| Ratio::new(tenths, 1)).into();
         let into = OptionFilter::around(Ratio::new(8, 1));
-        account.facts.options.rolls = Some(RollRules { at, into, activated: true });
+        account.facts.options.rolls = Some(RollRules { at, into, max_risk: None, activated: true });
         if account.mandate.needs_approval() {
             account.record(Change::Armed { until: account.facts.now + Duration::minutes(2) });
         }
@@ -59,6 +60,9 @@ impl Desk {
 
     fn act(&mut self, action: Action) {
         let verdict = self.account.admit(action);
+        if let Verdict::NeedsApproval(ticket) = verdict {
+            return self.record(Change::Ticketed(ticket));
+        }
         let Verdict::Admitted(admitted) = verdict else { panic!("{action}: {verdict:?}") };
         let (intent, order) = (*admitted.intent(), admitted.request().order());
         self.record(Change::Intended(intent));
@@ -111,6 +115,16 @@ impl Desk {
         }
         let (from, to) = (contract(PUTS[step]), contract(PUTS[step + 1]));
         self.account.facts.options.replacements.push(Replacement { from, to, delta: None });
+    }
+
+    /// Past the end of its arm, with the ticket of a roll from 75 to 46.
+    fn asking() -> (Self, Ticket) {
+        let mut desk = Self::new(&["approval = 'each'"]);
+        desk.account.wait(Duration::minutes(2));
+        desk.offer(196.0, 0, 75.0, 46.0);
+        desk.settle();
+        let ticket = desk.account.state.tickets[0];
+        (desk, ticket)
     }
 
     fn held(&self) -> Vec<String> {
@@ -276,6 +290,74 @@ fn a_trade_that_an_arm_let_in_rolls_only_while_armed() {
     desk.record(Change::Armed { until: desk.account.facts.now + Duration::hours(1) });
     desk.settle();
     assert_eq!(desk.held(), [PUTS[1]]);
+}
+
+#[test]
+fn a_roll_without_an_arm_sells_nothing_until_its_ticket_is_approved() {
+    let (mut desk, ticket) = Desk::asking();
+    assert_eq!((desk.held(), ticket.proposal.contract), (vec![PUTS[0].into()], contract(PUTS[1])));
+
+    // The stock has slipped back from the rung by the time that the owner reads it.
+    desk.offer(196.5, 0, 75.0, 46.1);
+    desk.record(Change::Approved { ticket: ticket.id });
+    desk.settle();
+
+    assert_eq!((desk.held(), desk.account.state.tickets.len()), (vec![PUTS[1].into()], 0));
+    desk.offer(192.0, 1, 50.0, 41.35);
+    desk.settle();
+    assert_eq!((desk.held(), desk.account.state.tickets.len()), (vec![PUTS[1].into()], 1));
+}
+
+#[test]
+fn an_approved_roll_pays_no_more_than_its_ticket_and_one_that_lapses_is_asked_for_once_a_day() {
+    let (mut desk, ticket) = Desk::asking();
+    let redeem = Action::Redeem { ticket: ticket.id };
+    desk.offer(196.0, 0, 75.0, ticket.proposal.kind.price().unwrap().to_f64() + 0.01);
+    desk.record(Change::Approved { ticket: ticket.id });
+    assert_eq!(desk.due(), Some(Duty::Act(redeem)));
+    assert_eq!(desk.account.refusals(redeem)[0].code(), "price_moved");
+
+    for (hours, tickets) in [(2, 0), (22, 1)] {
+        desk.account.wait(Duration::hours(hours));
+        desk.settle();
+        assert_eq!(
+            (desk.held(), desk.account.state.tickets.len()),
+            (vec![PUTS[0].into()], tickets)
+        );
+    }
+}
+
+#[test]
+fn nothing_is_sold_for_a_roll_whose_purchase_would_break_a_limit() {
+    let caps: [fn(&mut Account); 4] = [
+        |account| account.mandate.limits.risk_per_trade = RiskLimit::Dollars(dollars(7000.0)),
+        |account| account.mandate.limits.daily_loss = dollars(7000.0),
+        |account| account.mandate.limits.order_notional = Some(dollars(7000.0)),
+        |account| account.state.options[0].rules.as_mut().unwrap().max_risk = Some(dollars(7000.0)),
+    ];
+    for cap in caps {
+        let mut desk = Desk::new(&["limits.open_symbols = 1"]);
+        desk.account.mandate.limits.risk_per_trade = RiskLimit::Dollars(dollars(9000.0));
+        cap(&mut desk.account);
+
+        desk.offer(196.0, 0, 90.0, 70.01);
+        assert_eq!(desk.due(), None);
+
+        desk.offer(196.0, 0, 90.0, 69.0);
+        desk.settle();
+        assert_eq!(desk.held(), [PUTS[1]]);
+    }
+}
+
+#[test]
+fn a_purchase_that_breaks_a_limit_only_after_the_sale_is_not_sent() {
+    let mut account = Account::new(&[]);
+    half_roll(&mut account);
+    account.quote(PUTS[1], 72.0);
+
+    let refusals = account.refusals(Action::Roll { contract: contract(PUTS[1]) });
+
+    assert_eq!(refusals.iter().map(|it| it.code()).collect::<Vec<_>>(), ["risk_per_trade"]);
 }
 
 #[test]

@@ -55,7 +55,8 @@ pub fn ticket(ticket: &Ticket) -> String {
         optional(", for the open at ", ticket.for_open),
         if ticket.approved { ", approved" } else { "" },
     );
-    format!("ticket {id}: {proposal}; risk {risk}{open}{approved}, expires {expires}")
+    let rolls = optional(", to roll ", ticket.roll.map(|roll| roll.from));
+    format!("ticket {id}: {proposal}{rolls}; risk {risk}{open}{approved}, expires {expires}")
 }
 
 pub fn trade(trade: &Trade) -> String {

@@ -67,6 +67,7 @@ impl Setups for Rolling {
         Some(RollRules {
             at: [5, 10, 15].map(|tenths| Ratio::new(tenths, 1)).into(),
             into: filter(),
+            max_risk: None,
             activated: self.activated,
         })
     }
@@ -133,7 +134,7 @@ fn a_chain_is_read_across_its_pages_and_a_thin_contract_gives_way_to_its_neighbo
 }
 
 #[test]
-fn one_approval_carries_a_trade_through_its_rolls_and_its_result_is_the_brokers_cash() {
+fn each_roll_with_real_money_waits_for_its_own_approval_and_the_result_is_the_brokers_cash() {
     let mut rig = rig();
     rig.turn().disarm().unwrap();
     let Outcome::Ticket { ticket, .. } = rig.act(puts(&rig)) else { panic!("it made no ticket") };
@@ -143,7 +144,14 @@ fn one_approval_carries_a_trade_through_its_rolls_and_its_result_is_the_brokers_
     for (day, stock) in [("06", 189), ("07", 188), ("08", 179)] {
         rig.restart();
         go_to(&mut rig, &format!("2027-01-{day}T15:00:00Z"));
-        move_to(&mut rig, stock);
+        rig.venue.trade_at(price(stock));
+        rig.clock.advance(Duration::seconds(6));
+        rig.watch();
+        assert_eq!(held.last(), Some(&rig.venue.positions()));
+        for ticket in rig.state().tickets {
+            assert!(rig.turn().approve(ticket.id).unwrap().unwrap().is_accepted());
+        }
+        rig.settle();
         held.push(rig.venue.positions());
     }
 
@@ -163,7 +171,7 @@ fn one_approval_carries_a_trade_through_its_rolls_and_its_result_is_the_brokers_
     assert_eq!((trade.net(), reason, trade.size), (rig.venue.gain(), ExitReason::Target, 2));
     let trades = rig.turn().books().lessons.tallies[0].trades;
     assert_eq!((trades, rig.placements()), (1, 6));
-    assert_eq!(rig.alerts(), [""; 0]);
+    assert_eq!(rig.alerts(), ["roll_ticket"; 2]);
 }
 
 #[test]

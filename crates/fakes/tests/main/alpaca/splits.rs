@@ -5,13 +5,17 @@ use checkrein_fakes::{
     suite::{Rig, price},
 };
 use checkrein_market::Money;
+use checkrein_trading::Resolution;
 use serde_json::json;
 
 use super::{amend, go_to, open_orders, rig};
 
 #[test]
-fn a_split_is_no_loss_and_the_stop_is_rebased() {
-    for (new, old, held, stop) in [(4, 1, 16, "stop 16 48.75"), (1, 2, 2, "stop 2 390")] {
+fn a_split_is_no_loss_and_the_stop_and_the_target_are_rebased() {
+    for (new, old, held, exits) in [
+        (4, 1, 16, ["oco limit 16 52.5", "oco stop 16 48.75"]),
+        (1, 2, 2, ["oco limit 2 420", "oco stop 2 390"]),
+    ] {
         let mut rig = rig();
         rig.open(4);
         rig.clock.set("2027-01-06T13:00:00Z".parse().unwrap());
@@ -20,7 +24,7 @@ fn a_split_is_no_loss_and_the_stop_is_rebased() {
         go_to(&mut rig, "2027-01-06T14:31:00Z");
 
         rig.assert_holds(held);
-        assert_eq!(open_orders(&rig), [stop]);
+        assert_eq!(open_orders(&rig), exits);
         let today = rig.turn().view().pnl_today;
         assert_eq!((today, rig.alerts()), (Money::ZERO, vec!["split".into()]));
     }
@@ -58,7 +62,7 @@ fn the_last_price_of_the_old_shares_is_not_taken_for_one_of_the_new() {
         assert_eq!((at_night, today), (Money::ZERO, Money::ZERO), "{broker} {new}:{old}");
         let held = 4 * new / old;
         assert_eq!(state.net_size(rig.contract()), i64::from(held));
-        assert_eq!(state.orders.iter().map(|order| order.size).collect::<Vec<_>>(), [held]);
+        assert_eq!(state.orders.iter().map(|order| order.size).collect::<Vec<_>>(), [held; 2]);
         assert_eq!(rig.alerts(), ["split"]);
     }
 }
@@ -73,9 +77,66 @@ fn a_stop_that_was_hit_after_a_split_while_nobody_watched_loses_only_what_it_los
         rig.restart();
         go_to(&mut rig, "2027-01-06T16:00:00Z");
 
-        let state = rig.state();
-        let is_the_stops = (Money::new(-33, 0)..=Money::new(-20, 0)).contains(&state.realised);
-        assert!(is_the_stops && !state.has_exposure(), "{broker}: {state:?}");
+        assert_lost_only_the_stop(&mut rig);
         assert_eq!(rig.alerts(), ["split"]);
     }
+}
+
+const LOOKUP: &str = "GET /v1/corporate-actions";
+
+/// The stop has been hit in the new shares, and the split cannot be looked up.
+fn stopped_in_the_dark(broker: &str) -> Rig<Alpaca> {
+    let mut rig = split_overnight(broker, 4, 1);
+    rig.clock.set("2027-01-06T15:00:00Z".parse().unwrap());
+    rig.venue.set_price("AAPL", price(48));
+    rig.fail(LOOKUP, Fault::Status(500), usize::MAX);
+    rig.restart();
+    go_to(&mut rig, "2027-01-06T16:00:00Z");
+    let state = rig.state();
+    assert_eq!((state.realised, state.net_size(rig.contract())), (Money::ZERO, 4), "{broker}");
+    assert_eq!((state.day.tripped, state.day.losses), (None, 0));
+    rig
+}
+
+#[track_caller]
+fn assert_lost_only_the_stop(rig: &mut Rig<Alpaca>) {
+    let state = rig.state();
+    let is_the_stops = (Money::new(-33, 0)..=Money::new(-20, 0)).contains(&state.realised);
+    assert!(is_the_stops && !state.has_exposure(), "{state:?}");
+}
+
+#[test]
+fn nothing_is_booked_while_a_split_cannot_be_looked_up() {
+    for (broker, alert) in [("alpaca", "position_mismatch"), ("paper", "unreadable")] {
+        let mut rig = stopped_in_the_dark(broker);
+        rig.assert_alerted(alert);
+
+        rig.heal();
+
+        assert_lost_only_the_stop(&mut rig);
+    }
+}
+
+#[test]
+fn the_owner_can_name_a_split_that_cannot_be_looked_up() {
+    let mut rig = stopped_in_the_dark("alpaca");
+    let contract = rig.contract();
+
+    rig.turn().resolve_position(contract, Resolution::Split { new: 4, old: 1 }).unwrap();
+    rig.settle();
+
+    assert_lost_only_the_stop(&mut rig);
+    assert_eq!(rig.placements(), 1);
+}
+
+#[test]
+fn exits_that_the_broker_rebased_are_left_whole_while_the_split_cannot_be_looked_up() {
+    let mut rig = split_overnight("alpaca", 4, 1);
+    rig.fail(LOOKUP, Fault::Status(500), usize::MAX);
+
+    go_to(&mut rig, "2027-01-06T14:31:00Z");
+    assert_eq!(rig.venue.stopped("AAPL"), 16);
+    rig.heal();
+
+    assert_eq!(open_orders(&rig), ["oco limit 16 52.5", "oco stop 16 48.75"]);
 }

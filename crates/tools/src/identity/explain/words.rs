@@ -143,7 +143,9 @@ impl Explanation {
                 vec![format!("The owner's arm{}.", optional(", until ", self.shown.armed_until))]
             }
             Some(Authority::Mandate) => vec!["None is needed on this account.".into()],
-            Some(Authority::Roll) => vec!["That of the entry whose trade it continues.".into()],
+            Some(Authority::Roll) => {
+                vec!["A roll's. With real money, an arm or the roll's own ticket.".into()]
+            }
             None => vec!["None is needed to reduce exposure.".into()],
         }
     }

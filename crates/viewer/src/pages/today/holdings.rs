@@ -128,6 +128,7 @@ fn ticket(visit: &Visit<'_>, ticket: &Ticket) -> Markup {
             p { b { (ui::sentence(&ticket.proposal.to_string())) } }
             p {
                 "Risk " (ticket.risk) " at " (ticket.quote) ". "
+                @if let Some(roll) = ticket.roll { "It rolls " (roll.from) ", which is sold first. " }
                 @if let Some(open) = ticket.for_open { "For the open on " (ui::moment(open)) ". " }
                 "Expires " (ui::moment(ticket.expires)) "."
             }
