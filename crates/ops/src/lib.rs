@@ -14,8 +14,6 @@ pub mod jobs;
 mod name;
 mod settings;
 
-use std::thread::ScopedJoinHandle;
-
 use checkrein_hosts::delegate::Routes;
 use checkrein_kernel::Preset;
 use checkrein_store::{Durability, FileError, Home};
@@ -35,8 +33,4 @@ pub fn furnish(home: &Home, preset: Preset) -> Result<(), FileError> {
         .iter()
         .filter(|(path, _)| !path.exists())
         .try_for_each(|(path, text)| home.disk().write(path, text.as_bytes(), Durability::Synced))
-}
-
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|why| std::panic::resume_unwind(why))
 }

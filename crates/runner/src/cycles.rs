@@ -9,7 +9,7 @@ use checkrein_hosts::launch::Tokens;
 use checkrein_market::{Date, Money, Side, StrategyName, Symbol, Time};
 use checkrein_signals::Scan;
 use checkrein_store::{Digest, Head, Home, Log, LogError};
-use checkrein_tools::{autonomy::Post, show};
+use checkrein_tools::{Post, show};
 use checkrein_trading::Identity;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

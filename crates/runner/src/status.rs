@@ -4,7 +4,7 @@ use std::fmt;
 
 use checkrein_market::{Duration, Time, display_as_stored};
 use checkrein_store::{Durability, Home};
-use checkrein_tools::{autonomy::Post, show};
+use checkrein_tools::{Post, show};
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -12,6 +12,7 @@ mod outbox;
 mod places;
 mod sandbox;
 mod snapshot;
+mod threads;
 mod words;
 
 pub use chain::{Damage, Fault, Head, Line};
@@ -24,4 +25,5 @@ pub use log::{Fold, Log, LogError, SetAside, Verified};
 pub use outbox::{Alert, Severity};
 pub use places::{find_program, folders_in, holds_files, is_desk, stems_in};
 pub use sandbox::{Sandbox, enter_sandbox_if_asked, enter_sandboxes_through};
+pub use threads::each_at_once;
 pub use words::{Surroundings, Words};

@@ -8,15 +8,13 @@ use std::{
     env,
     ffi::OsString,
     fmt, fs, io,
-    os::unix::process::CommandExt,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
-    thread,
+    process::Command,
 };
 
 use serde::{Deserialize, Deserializer, de::Error as _};
 
-use crate::{DETACHED, Home, Sandbox, child::MARK};
+use crate::{DETACHED, Home, Sandbox};
 
 /// Not the whole desk, which holds the hosts' settings.
 const OUTPUT: &str = "output";
@@ -114,19 +112,6 @@ impl Words {
             |folder: &&Path| crate::is_desk(folder) && !around.home.path().starts_with(folder);
         let folder = around.folder.canonicalize().into_iter();
         folder.chain(places).find_map(|place| place.ancestors().find(is_desk).map(Path::to_owned))
-    }
-}
-
-impl Home {
-    /// Starts `checkrein WORDS` for this home, to outlive this process and whatever started it.
-    pub fn detach(&self, words: &[&str], variables: BTreeMap<String, String>) -> io::Result<()> {
-        let mut command = Command::new(env::current_exe()?);
-        command.args(words).arg("--home").arg(self.path()).current_dir(self.path());
-        command.envs(variables).env(DETACHED, "1").env_remove(MARK).process_group(0);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut child = command.spawn()?;
-        thread::spawn(move || child.wait());
-        Ok(())
     }
 }
 

@@ -117,7 +117,7 @@ impl Chart {
         library: &Library,
         whole: Option<&Scan>,
     ) -> Result<String, Failure> {
-        crate::autonomy::refuse_recording(&context.home()?)?;
+        crate::post::refuse_recording(&context.home()?)?;
         let (timeframe, closed_at) = (self.bars.timeframe(), self.closed_at());
         let is_short = self.bars.len() < full_history(timeframe);
         let longer = is_short.then(|| {

@@ -20,6 +20,8 @@ mod identity;
 mod init;
 pub mod journal;
 mod lesson;
+mod performance;
+mod post;
 mod proof;
 mod redact;
 mod reference;
@@ -38,7 +40,7 @@ pub use context::{Context, Options};
 pub use failure::Failure;
 pub use fired::{Fired, fired};
 pub use grant::{Grant, NOT_GRANTED, Terms};
-pub use history::{History, Performance, Placed};
+pub use history::{History, Placed};
 pub use identity::{
     Rederived,
     explain::{self, Explanation, Subject},
@@ -47,6 +49,8 @@ pub use identity::{
 };
 pub use init::{Init, Market, Seed};
 pub use lesson::{Lesson, mistakes};
+pub use performance::Performance;
+pub use post::Post;
 pub use proof::{Caller, PROOF, Proofs};
 pub use redact::redact;
 pub use reference::reference;

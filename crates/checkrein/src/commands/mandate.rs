@@ -1,10 +1,9 @@
 //! `checkrein mandate edit` and `check`.
 
 use std::{
-    env, fs,
+    fs,
     io::{self, IsTerminal},
     path::{Path, PathBuf},
-    process,
 };
 
 use checkrein_kernel::MandateFile;
@@ -12,7 +11,7 @@ use checkrein_store::{Durability, input};
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness, Ledger};
 
-use super::owner;
+use super::{files::open_editor, owner};
 use crate::place::Place;
 
 #[derive(Debug, clap::Subcommand)]
@@ -97,28 +96,4 @@ fn check_edit(harness: &Harness, bytes: &[u8], path: &Path) -> Result<(), Failur
         ),
         None => Ok(()),
     }
-}
-
-pub(super) fn open_editor(file: &Path) -> Result<(), Failure> {
-    let named = ["VISUAL", "EDITOR"]
-        .into_iter()
-        .filter_map(|name| env::var(name).ok())
-        .find(|editor| !editor.trim().is_empty());
-    if named.is_none() && !io::stdin().is_terminal() {
-        fail!("editing needs a terminal, or $EDITOR set to a program that needs none");
-    }
-    let editor = named.unwrap_or_else(|| "vi".into());
-    // The variable may hold arguments, as in `code --wait`, so a shell reads it. The path stays data.
-    let status = process::Command::new("/bin/sh")
-        .arg("-c")
-        .arg(format!("{editor} \"$1\""))
-        .arg("sh")
-        .arg(file)
-        .status()?;
-    if !status.success() {
-        fail!(
-            "the editor ({editor}) failed, so nothing has changed; set $EDITOR to one that you have"
-        );
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ pub(crate) mod combine;
 pub(crate) mod completions;
 pub(crate) mod demo;
 pub(crate) mod desk;
+mod files;
 pub(crate) mod flatten;
 mod halt;
 pub(crate) mod identity;

@@ -86,9 +86,9 @@ pub(crate) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
         .as_deref()
         .map(|out| (out, out.extension().and_then(|extension| extension.to_str())))
     {
-        Some((out, Some("csv"))) => super::bars::replace(out, |file| write_csv(file, &rows))?,
+        Some((out, Some("csv"))) => super::files::replace(out, |file| write_csv(file, &rows))?,
         Some((out, Some("json"))) => {
-            super::bars::replace(out, |file| Ok(serde_json::to_writer_pretty(file, &rows)?))?
+            super::files::replace(out, |file| Ok(serde_json::to_writer_pretty(file, &rows)?))?
         }
         Some(_) => fail!("--out must end in .csv or .json"),
         None if args.csv => write_csv(io::stdout(), &rows)?,

@@ -9,8 +9,9 @@ mod codex;
 mod opencode;
 mod probe;
 
-use std::{collections::BTreeSet, io, process::Command, thread};
+use std::{collections::BTreeSet, io, process::Command};
 
+use checkrein_store::each_at_once;
 use serde::Serialize;
 use serde_json::json;
 
@@ -68,12 +69,8 @@ impl Check {
 
 pub fn examine(desk: &Desk, hosts: &BTreeSet<Host>) -> Vec<Check> {
     let mut checks = vec![examine_files(desk), Check::new("guard", guard(desk))];
-    let of_hosts: Vec<Check> = thread::scope(|scope| {
-        let running: Vec<_> =
-            hosts.iter().map(|&host| scope.spawn(move || examine_host(desk, host))).collect();
-        let ended = running.into_iter().map(|thread| thread.join());
-        ended.flat_map(|ended| ended.unwrap_or_else(|why| std::panic::resume_unwind(why))).collect()
-    });
+    let of_hosts: Vec<_> =
+        each_at_once(hosts, |&host| examine_host(desk, host)).into_iter().flatten().collect();
     let has_no_host = of_hosts.iter().all(|check| check.verdict == Verdict::Skipped);
     checks.extend(of_hosts);
     if has_no_host {

@@ -10,10 +10,10 @@ mod channel;
 mod ping;
 mod queue;
 
-use std::{collections::BTreeMap, env, path::PathBuf, thread, time::Duration as Wait};
+use std::{collections::BTreeMap, env, path::PathBuf, time::Duration as Wait};
 
 use checkrein_market::{Duration, FirstFormat, Time};
-use checkrein_store::{Alert, Home, Severity};
+use checkrein_store::{Alert, Home, Severity, each_at_once};
 use checkrein_tools::Failure;
 use serde::Deserialize;
 
@@ -77,12 +77,7 @@ impl Channels {
     }
 
     fn each<T: Send>(&self, work: impl Fn(&Name, &Channel) -> T + Sync) -> Vec<(&Name, T)> {
-        let work = &work;
-        thread::scope(|scope| {
-            let start = |(name, channel)| (name, scope.spawn(move || work(name, channel)));
-            let running: Vec<_> = self.channels.iter().map(start).collect();
-            running.into_iter().map(|(name, thread)| (name, crate::join(thread))).collect()
-        })
+        each_at_once(&self.channels, |(name, channel)| (name, work(name, channel)))
     }
 }
 

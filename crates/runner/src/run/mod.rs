@@ -31,7 +31,7 @@ use checkrein_kernel::{Action, ExitReason, ExitRules, Mandate};
 use checkrein_market::{Session, Symbol, Time};
 use checkrein_signals::Library;
 use checkrein_store::{Alert, Digest, Head, Lock, Log, Severity};
-use checkrein_tools::{Context, Failure, Options, Role, autonomy::Post, fail, show};
+use checkrein_tools::{Context, Failure, Options, Post, Role, fail, show};
 use checkrein_trading::{AccountRef, Actor, Ask, Identity};
 
 pub use self::settings::{Bounds, Decider, Settings, Trigger};

@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 /// In the environment of a process that is meant to outlive whatever started it: the watcher.
 pub const DETACHED: &str = "CHECKREIN_DETACHED";
-pub(crate) const MARK: &str = "CHECKREIN_FAMILY";
+pub(super) const MARK: &str = "CHECKREIN_FAMILY";
 /// A process that is stuck in the kernel cannot be killed, and must not hold us up for good.
 const PATIENCE: Duration = Duration::from_secs(2);
 

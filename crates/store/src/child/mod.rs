@@ -5,6 +5,7 @@
 //! 3. If this process dies first, even by SIGKILL, the group is killed all the same.
 //! 4. No call waits past the deadline, whether the program stops reading, writing or both.
 
+mod detach;
 mod family;
 
 use std::{
@@ -24,7 +25,6 @@ use std::{
 
 pub use family::DETACHED;
 use family::Family;
-pub(crate) use family::MARK;
 
 /// How often the stop flag is looked at.
 const POLL: Duration = Duration::from_millis(20);

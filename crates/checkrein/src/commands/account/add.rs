@@ -14,7 +14,7 @@ use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness};
 
 use super::{combine, keys, mandate::Tables};
-use crate::place::Place;
+use crate::{commands::bars::symbol, place::Place};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "It asks for the two keys, or reads them as two lines from a pipe.")]
@@ -69,10 +69,6 @@ fn outside_broker(text: &str) -> Result<BrokerKind, &'static str> {
             "it is projectx, alpaca or mcp; a paper account needs only `checkrein mandate edit`",
         ),
     }
-}
-
-fn symbol(text: &str) -> Result<Symbol, checkrein_market::ParseError> {
-    text.trim().to_uppercase().parse()
 }
 
 pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use checkrein_lab::Report;
 use checkrein_tools::{Failure, fail};
 
-use crate::commands::bars::replace;
+use crate::commands::files::replace;
 
 #[derive(Debug, clap::Args)]
 #[group(id = "output")]

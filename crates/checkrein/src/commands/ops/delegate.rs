@@ -1,15 +1,12 @@
 //! `checkrein delegate`.
 
-use std::{
-    path::{Path, PathBuf},
-    thread,
-};
+use std::path::{Path, PathBuf};
 
 use checkrein_hosts::{
     delegate::{Choice, Delegation, Request, Routes},
     resolve,
 };
-use checkrein_store::Home;
+use checkrein_store::{Home, each_at_once};
 use checkrein_tools::{Failure, audit::Log, fail, redact, show};
 use serde_json::json;
 
@@ -55,11 +52,7 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<(), Failure> {
     let requests = requests(args, home, place)?;
     let work =
         |request: &Request| Delegation::accept(home, Log::now(), |_| request.clone())?.run(mask);
-    let ends: Vec<_> = thread::scope(|scope| {
-        let running: Vec<_> = requests.iter().map(|one| scope.spawn(move || work(one))).collect();
-        let ends = running.into_iter().map(|thread| thread.join());
-        ends.map(|end| end.unwrap_or_else(|why| std::panic::resume_unwind(why))).collect()
-    });
+    let ends = each_at_once(&requests, work);
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
     for ((prompt, request), end) in args.prompts.iter().zip(&requests).zip(ends) {
         match &end {

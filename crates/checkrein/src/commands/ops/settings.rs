@@ -6,7 +6,7 @@ use checkrein_ops::{SETTINGS_LIMIT, Settings};
 use checkrein_store::{Durability, FileError, Home, input};
 use checkrein_tools::{Failure, fail};
 
-use crate::{commands::mandate, print::quoted};
+use crate::{commands::files::open_editor, print::quoted};
 
 pub(super) fn edit<T: Settings>(home: &Home, first: &str) -> Result<(), Failure> {
     edit_file(home, &T::path(home), first, |bytes| T::parse(bytes).map(drop))
@@ -26,7 +26,7 @@ pub(super) fn edit_file(
             if path.exists() { input::read_given(path, SETTINGS_LIMIT)? } else { first.into() };
         write(&draft, &present)?;
     }
-    mandate::open_editor(&draft)?;
+    open_editor(&draft)?;
     let edited = input::read_given(&draft, SETTINGS_LIMIT)?;
     if let Err(why) = check(&edited) {
         fail!("{why}\nNothing has changed. Run this again to go on with your draft");
