@@ -72,6 +72,7 @@ def time_bulk(estate: Estate, watch: Stopwatch) -> None:
     swing("screen", "--strategy", "daily")
     swing("forward start", "daily")
     swing("pick")
+    swing("reconcile: --timeframe 1440", TODAY.replace(day=27))
     estate.run("combine", "start", "apex-eod-50k", "--account", "paper2")
     estate.run("run", "--agent", "rules", "--once", "--strategy", "orb_0", *sim)
     for _ in range(estate.count["waiting tickets"] - 1):
@@ -156,6 +157,7 @@ def time_all(estate: Estate, watch: Stopwatch) -> None:
         tour(Owner(estate, watch))
     swing = Owner(estate, watch, estate.swing)
     swing("regime")
+    swing("health: --json", may_fail=True)
     swing("forward status")
     estate.run("forward", "start", "pullback_calls", home=estate.swing, may_fail=True)
     swing("forward stop", "pullback_calls")

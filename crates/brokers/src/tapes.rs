@@ -23,6 +23,8 @@ use crate::{
     remote::{self, Live, Need},
 };
 
+type Listing = BTreeMap<Symbol, Timeframe>;
+
 #[derive(Debug)]
 pub struct Tapes {
     home: Home,
@@ -31,6 +33,8 @@ pub struct Tapes {
     is_onlooker: bool,
     /// A simulated home's files never change, so they stay open. A real home's are opened afresh.
     open: Mutex<BTreeMap<Symbol, Arc<Source>>>,
+    /// For the same reason, its folder is listed once.
+    listed: Mutex<Option<Arc<Listing>>>,
 }
 
 #[derive(Debug)]
@@ -85,7 +89,8 @@ impl Tapes {
 
     /// The files alone. It never calls a broker.
     pub fn stored(home: Home) -> Self {
-        Self { home, live: None, is_onlooker: false, open: Mutex::default() }
+        let (open, listed) = Default::default();
+        Self { home, live: None, is_onlooker: false, open, listed }
     }
 
     /// The files, and what brokers have told other processes. It never calls a broker, and is for
@@ -111,6 +116,7 @@ impl Tapes {
     }
 
     pub fn store(&self, symbol: Symbol, bars: &Bars) -> Result<(), FileError> {
+        self.listed.lock().unwrap_or_else(PoisonError::into_inner).take();
         let path = self.path(symbol, bars.timeframe());
         let mut text = Vec::new();
         let written = write_csv(&mut text, bars, Fields::Keep);
@@ -121,6 +127,18 @@ impl Tapes {
 
     /// Each symbol that has a file, with its finest timeframe.
     pub fn symbols(&self) -> BTreeMap<Symbol, Timeframe> {
+        Arc::unwrap_or_clone(self.listing())
+    }
+
+    fn listing(&self) -> Arc<Listing> {
+        if self.home.realm() == Realm::Real {
+            return self.list().into();
+        }
+        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        listed.get_or_insert_with(|| self.list().into()).clone()
+    }
+
+    fn list(&self) -> Listing {
         let names = self
             .folders()
             .flat_map(fs::read_dir)
@@ -239,7 +257,7 @@ impl Tapes {
     }
 
     fn open_file(&self, symbol: Symbol) -> Result<Source, FeedError> {
-        let symbols = self.symbols();
+        let symbols = self.listing();
         let known = || symbols.keys().take(20).map(Symbol::as_str).collect::<Vec<_>>().join(", ");
         let &timeframe =
             symbols.get(&symbol).ok_or_else(|| FeedError::NoBars { symbol, known: known() })?;

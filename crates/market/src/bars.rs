@@ -180,7 +180,14 @@ impl Bars {
 
     /// How many of the bars have closed at `now`.
     pub fn closed_by(&self, now: Time, calendar: Calendar) -> usize {
-        self.time.partition_point(|&stamp| calendar.bar_span(stamp, self.timeframe).1 <= now)
+        let (is_intraday, length) = (self.timeframe.is_intraday(), self.timeframe.duration());
+        self.time.partition_point(|&stamp| {
+            // The calendar is slow, and can only cut an intraday bar short.
+            if is_intraday && (stamp > now || stamp + length <= now) {
+                return stamp <= now;
+            }
+            calendar.bar_span(stamp, self.timeframe).1 <= now
+        })
     }
 
     pub fn into_columns(self) -> Columns {
