@@ -116,7 +116,7 @@ fn a_mistake_is_named_with_its_remedy() {
         (format!("{PLAIN} --symbol MES"), "add --data MES=FILE"),
         (format!("{PLAIN} --trades bars.csv"), "is being read"),
         (format!("{PLAIN} --html nowhere/page.html"), "a folder that exists"),
-        (format!("{PLAIN} --mandate none.toml"), "no file none.toml"),
+        (format!("{PLAIN} --mandate none.toml"), "none.toml: there is no such file"),
         (format!("{PLAIN} --start 2030-01-01"), "no bar lies between"),
         (format!("{PLAIN} --start 2026-01-09T10:00"), "2025-01-02T14:30:00Z"),
         (format!("{PLAIN} --prop topstep"), "topstep-50k"),

@@ -344,7 +344,7 @@ fn a_side_or_a_question_that_cannot_be_used_is_an_error_and_no_difference() {
     machine.write("typo.toml", "actions = ['propose']\ncompare = ['open_symbol']");
     let cases = [
         ("b.toml", "position-cap", "did you mean `daily_loss`"),
-        ("c.toml", "position-cap", "c.toml: there is no such file"),
+        ("c.toml", "position-cap", "there is no file c.toml"),
         ("a.toml", "position_cap", "did you mean position-cap?"),
         ("a.toml", "typo.toml", "did you mean \"open_symbols\"?"),
         (
