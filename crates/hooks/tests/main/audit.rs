@@ -105,3 +105,17 @@ fn the_log_rotates_under_concurrent_writers_and_loses_no_line() {
     assert_eq!(fs::read_to_string(home.join("audit.4.jsonl")).unwrap(), "3");
     assert!(!home.join("audit.5.jsonl").exists());
 }
+
+#[test]
+fn a_read_back_to_a_time_has_every_line_since_and_spares_most_before() {
+    let desk = Desk::new();
+    let log = Log::of(&desk.hook.options.home);
+    let (mut old, new) = (Line::new(Source::Hook, "old"), Line::new(Source::Hook, "new"));
+    old.time = Default::default();
+    [&old, &new].iter().for_each(|&line| (0..3000).for_each(|_| log.write(line.clone())));
+
+    let lines = log.back_to(Some(new.time)).read(usize::MAX, |_| true).unwrap();
+
+    assert_eq!(lines.iter().filter(|line| line.event == "new").count(), 3000);
+    assert!(lines.len() < 5000, "{}", lines.len());
+}

@@ -254,3 +254,19 @@ fn jobs_that_wait_for_a_clock_that_has_gone_back_are_alerted_on() {
     assert!(machine.ok("alerts list").contains("the clock has gone back from"));
     assert_eq!(read(&machine, "ran"), "a\n");
 }
+
+#[test]
+fn a_failure_is_reported_however_many_skipped_runs_follow_it() {
+    let machine = machine();
+    set(&machine, "jobs.toml", "[jobs.a]\nwhen = '* * * * *'\ncommand = ['false']");
+    machine.run("jobs run a");
+    let skipped = json!({"v": 1, "at": crate::support::START, "outcome": "overlapped"});
+    let runs = fs::read_to_string(machine.home().join("jobs/a/runs.jsonl")).unwrap();
+    set(&machine, "jobs/a/runs.jsonl", &(runs + &format!("{skipped}\n").repeat(200)));
+
+    machine.ok("health --alert");
+    machine.ok("digest");
+
+    let alerts = machine.ok("alerts list");
+    assert!(alerts.contains("job a") && alerts.contains("1 failed, 200 missed"), "{alerts}");
+}
