@@ -41,6 +41,9 @@ def worker(name: str, machine: Machine) -> Iterator[Check]:
     mandate.write_text(mandate.read_text().replace("[accounts.sim.limits]", 'approval = "each"\n[accounts.sim.limits]'))
     machine.run("checkrein", "broker", "place-order", "--args", json.dumps(OTHER_ENTRY))
     tickets = account(machine)["tickets"]
+    # With it there, Codex has to start its sandbox from a stand-in for its own folder.
+    (machine.user / ".codex").mkdir(exist_ok=True)
+    (machine.user / ".codex/AGENTS.md").write_text("The owner's own.")
     folder = machine.desk / "job"
     folder.mkdir()
     (folder / "old.txt").write_text("old")
