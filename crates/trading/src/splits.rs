@@ -37,9 +37,11 @@ impl Doubt {
         fill.contract == self.contract && fill.at >= self.since
     }
 
-    /// Whether the broker's word on `order` waits too, since it may be in the new shares.
+    /// Whether the broker's word on `order` waits too, since it may be in the new shares. An
+    /// entry's does not, because no split is recorded until the entry has ended.
     pub(crate) fn freezes(&self, order: &Order) -> bool {
-        order.contract == self.contract && (order.pending.is_none() || self.withheld.is_some())
+        let is_resting_exit = order.pending.is_none() && !order.id.is_entry();
+        order.contract == self.contract && (is_resting_exit || self.withheld.is_some())
     }
 }
 

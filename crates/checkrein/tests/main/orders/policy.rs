@@ -67,3 +67,18 @@ fn a_contract_that_the_mandate_leaves_out_is_not_chosen() {
 
     assert_eq!(plan(&machine, "MNQ")["contractId"], "MNQ");
 }
+
+#[test]
+fn the_rule_follower_plans_the_mini_that_it_orders_and_adds_no_micro_to_it() {
+    let machine = attempting("contracts: mini");
+    machine.amend_mandate("fresh_signal", "plan_first = '1h'\nfresh_signal");
+    let follow = "run --agent rules --once --strategy policy --symbol MNQ";
+
+    machine.ok(follow);
+    machine.ok("sim step 3");
+    machine.ok(follow);
+
+    let account = machine.json("status")["accounts"][0].take();
+    assert_eq!(account["positions"][0]["contractId"], "NQ:2025-03", "{account}");
+    assert!(machine.ok("run --cycles 10").contains("it is not flat"));
+}

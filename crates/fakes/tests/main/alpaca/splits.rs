@@ -4,7 +4,8 @@ use checkrein_fakes::{
     Alpaca, Fault,
     suite::{Rig, price},
 };
-use checkrein_market::Money;
+use checkrein_kernel::{Action, OrderKind, Proposal, TimeInForce};
+use checkrein_market::{Money, Side};
 use checkrein_trading::Resolution;
 use serde_json::json;
 
@@ -28,6 +29,23 @@ fn a_split_is_no_loss_and_the_stop_and_the_target_are_rebased() {
         let today = rig.turn().view().pnl_today;
         assert_eq!((today, rig.alerts()), (Money::ZERO, vec!["split".into()]));
     }
+}
+
+#[test]
+fn a_split_is_recorded_once_the_broker_has_cancelled_a_resting_entry() {
+    let mut rig = rig();
+    rig.open(4);
+    let Action::Place(more) = rig.entry(Side::Buy, 1, OrderKind::Limit(price(198))) else {
+        panic!()
+    };
+    rig.accepted(Action::Place(Proposal { time_in_force: TimeInForce::Gtc, ..more }));
+    rig.settle();
+    rig.clock.set("2027-01-06T13:00:00Z".parse().unwrap());
+
+    rig.venue.split("AAPL", 1, 2);
+    go_to(&mut rig, "2027-01-06T14:31:00Z");
+
+    rig.assert_holds(2);
 }
 
 /// Four shares bought at 200 with their stop at 195, and a split the night after.
