@@ -219,7 +219,8 @@ class Estate:
         provider = '[providers.echo]\nkind = "command"\ncommand = ["/bin/cat"]\n'
         write(self.home / "delegate.toml", f'[routes]\ncode = ["echo"]\n{provider}')
         self.run("jobs", "run", names[0])
-        runs = (self.home / f"jobs/{names[0]}/runs.jsonl").read_text() * self.count["runs of each job"]
+        one = (self.home / f"jobs/{names[0]}/runs.jsonl").read_text()
+        runs = "".join(one.replace(f"{NOW:%FT%TZ}", at) for at in past(self.count["runs of each job"]))
         output = (self.home / f"jobs/{names[0]}/output.log").read_text() + f"{prose(12)}\n" * 5
         for name in names:
             write(self.home / f"jobs/{name}/runs.jsonl", runs)

@@ -4,7 +4,7 @@
 //! to case, since macOS has none.
 
 use std::{
-    cell::OnceCell,
+    cell::{OnceCell, RefCell},
     ffi::OsStr,
     fs,
     path::{Component, Path, PathBuf},
@@ -85,6 +85,8 @@ pub(super) struct Places<'a> {
     /// Found only when a call names a path, or writes to one.
     homes: OnceCell<Vec<PathBuf>>,
     controls: OnceCell<Vec<PathBuf>>,
+    /// The folder of the last path, as it was named and as it resolves.
+    last_folder: RefCell<(PathBuf, PathBuf)>,
 }
 
 impl<'a> Places<'a> {
@@ -95,12 +97,13 @@ impl<'a> Places<'a> {
             user: hook.variable("HOME").map(PathBuf::from).filter(|user| user.is_absolute()),
             homes: OnceCell::new(),
             controls: OnceCell::new(),
+            last_folder: RefCell::default(),
         }
     }
 
     /// `path` is absolute.
     pub(super) fn check(&self, path: &Path, access: Access) -> Check {
-        let (spelled, real) = (resolve(path, 0), resolve(path, MOST_LINKS));
+        let (spelled, real) = (resolve(path, 0), self.real(path));
         let objection = self.objection(&spelled, access);
         let objection =
             objection.or_else(|| (real != spelled).then(|| self.objection(&real, access))?);
@@ -110,6 +113,19 @@ impl<'a> Places<'a> {
             }
             None => Ok(()),
         }
+    }
+
+    /// A pattern can match thousands of files in one folder, whose own links are followed once.
+    fn real(&self, path: &Path) -> PathBuf {
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+            return resolve(path, MOST_LINKS);
+        };
+        let mut last = self.last_folder.borrow_mut();
+        if last.0 != folder {
+            *last = (folder.to_owned(), resolve(folder, MOST_LINKS));
+        }
+        let file = last.1.join(name);
+        if file.is_symlink() { resolve(path, MOST_LINKS) } else { file }
     }
 
     fn objection(&self, path: &Path, access: Access) -> Option<&'static str> {

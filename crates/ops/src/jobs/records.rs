@@ -20,7 +20,7 @@ const LONGEST_LINE: usize = 2000;
 const OLDER_FILES: usize = 3;
 /// How much of a file's end is read back.
 const RECENT_BYTES: u64 = 256 << 10;
-/// Of the runs, what is tried first. It holds some twenty.
+/// What is tried first. It holds some twenty runs.
 const LATEST_BYTES: u64 = 4 << 10;
 /// Starts the line that comes before each run's output.
 pub(super) const HEADING: &str = "=== run at ";
@@ -130,18 +130,21 @@ impl<'a> Records<'a> {
 
     /// The end of its output, over any number of runs, as it may be shown.
     pub fn last_lines(&self, count: usize) -> Result<Vec<String>, FileError> {
-        let log = self.log()?;
+        let log = self.log(RECENT_BYTES)?;
         let lines = log.lines().skip(log.lines().count().saturating_sub(count));
         Ok(lines.map(|line| show::inert(&redact(line, LONGEST_LINE))).collect())
     }
 
-    fn log(&self) -> Result<String, FileError> {
-        Ok(String::from_utf8_lossy(&self.tail(&self.log_path(), RECENT_BYTES)?).into_owned())
+    fn log(&self, most: u64) -> Result<String, FileError> {
+        Ok(String::from_utf8_lossy(&self.tail(&self.log_path(), most)?).into_owned())
     }
 
     /// The end of the output of its latest run.
     pub(crate) fn latest_log(&self) -> Result<String, FileError> {
-        let log = self.log()?;
+        let mut log = self.log(LATEST_BYTES)?;
+        if !log.lines().skip(1).any(|line| line.starts_with(HEADING)) {
+            log = self.log(RECENT_BYTES)?;
+        }
         let mut lines: Vec<_> =
             log.lines().rev().take_while(|line| !line.starts_with(HEADING)).collect();
         lines.reverse();
