@@ -72,6 +72,7 @@ pub struct Proposal {
 
 impl Proposal {
     /// A day order with no bracket and no setup.
+    #[inline]
     pub fn new(contract: Contract, side: Side, size: u32, kind: OrderKind) -> Self {
         let (bracket, time_in_force) = Default::default();
         Self { contract, side, size, kind, bracket, time_in_force, setup: None }
@@ -140,12 +141,12 @@ impl Bracket {
     /// Where the stop stands once an entry on `side` has filled at `fill`.
     #[inline]
     pub fn stop_from(&self, fill: Price, side: Side) -> Option<Price> {
-        self.stop?.from(fill, side.opposite())
+        self.stop?.from(fill, -side.sign())
     }
 
     #[inline]
     pub fn target_from(&self, fill: Price, side: Side) -> Option<Price> {
-        self.target?.from(fill, side)
+        self.target?.from(fill, side.sign())
     }
 
     /// The stop and the target, if either is a price of an option's underlying.
@@ -169,10 +170,11 @@ pub enum Level {
 }
 
 impl Level {
+    /// Its price after a fill at `fill`. A distance lies above that if `toward` is 1, and below if -1.
     #[inline]
-    fn from(self, fill: Price, toward: Side) -> Option<Price> {
+    pub fn from(self, fill: Price, toward: i64) -> Option<Price> {
         match self {
-            Self::Distance(distance) => Some(fill + distance * toward.sign()),
+            Self::Distance(distance) => Some(fill + distance * toward),
             Self::Price(price) => Some(price),
             Self::Underlying(_) => None,
         }

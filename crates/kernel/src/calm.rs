@@ -31,6 +31,11 @@ impl Band {
     pub const ANY: Self = Self { floor: Price::new(-i64::MAX, 0), ceiling: Price::MAX };
     pub const NONE: Self = Self { floor: Self::ANY.ceiling, ceiling: Self::ANY.floor };
 
+    #[inline]
+    pub fn holds(self, low: Price, high: Price) -> bool {
+        (self.floor < low) & (high < self.ceiling)
+    }
+
     /// The prices that are in both.
     #[inline]
     pub fn and(self, other: Self) -> Self {
@@ -38,7 +43,7 @@ impl Band {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn calm(state: &State, facts: &Facts, mandate: &Mandate) -> Calm {
     let gate = Gate { state, facts, mandate };
     let is_ours_alone =
@@ -47,30 +52,19 @@ pub fn calm(state: &State, facts: &Facts, mandate: &Mandate) -> Calm {
         return Calm { until: facts.now, is_certain: false, loss: Money::ZERO, gain: None };
     };
     let (loss, gain) = gate.room();
-    let mut until = day.close.min(state.armed_until.unwrap_or(Time::MAX));
-    let mut is_certain = loss > Money::ZERO
+    let until = day.close.min(state.armed_until.unwrap_or(Time::MAX));
+    let is_certain = loss > Money::ZERO
         && gain.is_none_or(|gain| gain >= Money::ZERO)
         && !facts.halted
         && state.day.tripped.is_none()
+        && state.lost_targets.is_empty()
         && mandate.holdings.is_empty();
-    let mut legs = 0;
-    for position in &state.positions {
-        let deadlines = gate.deadlines(position.lot.contract, position.trade.opened_at);
-        until = until.min(if position.closing.is_some() { facts.now } else { deadlines.next });
-        let own = own_legs(state, position).filter(|_| !deadlines.any_passed);
-        (is_certain, legs) = (is_certain && own.is_some(), legs + own.unwrap_or(0));
+    let mut calm = Calm { until, is_certain, loss, gain };
+    if !(state.positions.is_empty() && state.orders.is_empty()) {
+        calm.narrow_to_exposure(gate);
     }
-    if legs != state.orders.len() {
-        is_certain = false;
-        until = state.orders.iter().fold(until, |until, order| until.min(gate.rests_until(order)));
-    }
-    let each = |whole: Money| whole.share(1, state.positions.len().max(1) as i64);
-    Calm {
-        until,
-        is_certain: is_certain && until > facts.now,
-        loss: each(loss),
-        gain: gain.map(each),
-    }
+    calm.is_certain &= calm.until > facts.now;
+    calm
 }
 
 /// How many legs the entry of `position` left, if they are all that it needs: they are at rest,
@@ -91,6 +85,23 @@ fn own_legs(state: &State, position: &Position) -> Option<usize> {
 }
 
 impl Calm {
+    #[inline(always)]
+    fn narrow_to_exposure(&mut self, gate: Gate<'_>) {
+        let (Gate { state, facts, .. }, mut legs) = (gate, 0);
+        for position in &state.positions {
+            let deadlines = gate.deadlines(position.lot.contract, position.trade.opened_at);
+            let until = if position.closing.is_some() { facts.now } else { deadlines.next };
+            let own = own_legs(state, position).filter(|_| !deadlines.any_passed);
+            (self.until, legs) = (self.until.min(until), legs + own.unwrap_or(0));
+            self.is_certain &= own.is_some();
+        }
+        if legs != state.orders.len() {
+            (self.until, self.is_certain) = (self.until.min(gate.orders_rest_until()), false);
+        }
+        let each = |whole: Money| whole.share(1, state.positions.len().max(1) as i64);
+        (self.loss, self.gain) = (each(self.loss), self.gain.map(each));
+    }
+
     #[inline]
     pub fn band(&self, state: &State, facts: &Facts, contract: Contract) -> Band {
         let Some(lot) = state.position(contract).map(|position| &position.lot) else {
@@ -110,17 +121,22 @@ impl Gate<'_> {
     fn room(self) -> (Money, Option<Money>) {
         let Self { state, facts, mandate } = self;
         let limits = mandate.in_force().map(|mandate| mandate.limits.daily_loss);
-        let ours = limits.fold(Money::MAX, Money::min) + risk::day_pnl(state, facts);
+        let open = if state.holds_nothing() { Money::ZERO } else { risk::open_pnl(state, facts) };
+        let ours = limits.fold(Money::MAX, Money::min) + state.day.pnl(open);
         let Some(attempt) = state.attempt.as_ref().filter(|attempt| attempt.is_running()) else {
             return (ours, None);
         };
-        let equity = attempt.equity(state, facts);
+        let equity = attempt.balance + open;
         let daily = attempt.profile.daily_loss.map(|limit| limit + equity - attempt.last_close);
         let loss = ours.min(equity - attempt.floor()).min(daily.unwrap_or(Money::MAX));
         (loss, (attempt.profile.trailing == Trailing::Intraday).then(|| attempt.peak - equity))
     }
 
-    #[inline]
+    #[inline(never)]
+    fn orders_rest_until(self) -> Time {
+        self.state.orders.iter().map(|order| self.rests_until(order)).fold(Time::MAX, Time::min)
+    }
+
     fn rests_until(self, order: &Order) -> Time {
         // A leg that waits beside a position counts as its cover only for a moment.
         let is_waking = order.held && self.state.position(order.contract).is_some();

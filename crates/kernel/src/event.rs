@@ -161,19 +161,27 @@ pub struct NewOrder {
 impl NewOrder {
     /// The order as a broker lists it, followed by its legs as they would stand after a fill at
     /// `fill`.
-    #[inline]
     pub fn listings(&self, fill: Price) -> impl Iterator<Item = Listing> + use<> {
-        let Self { id, contract, side, size, kind, bracket, .. } = *self;
-        let stop = bracket.stop_from(fill, side).map(OrderKind::Stop);
-        let target = bracket.target_from(fill, side).map(OrderKind::Limit);
-        (0..3).filter_map(move |place| {
-            let (id, side, kind) = match place {
-                0 => (id, side, kind),
-                1 => (id.stop_leg(), side.opposite(), stop?),
-                _ => (id.target_leg(), side.opposite(), target?),
-            };
-            Some(Listing { id, contract, side, kind, size, held: place > 0 })
-        })
+        let mut listings = Vec::new();
+        self.for_each_listing(fill, |listing| listings.push(*listing));
+        listings.into_iter()
+    }
+
+    /// [`listings`](Self::listings) without the allocation.
+    #[inline(always)]
+    pub fn for_each_listing(&self, fill: Price, mut each: impl FnMut(&Listing)) {
+        let Self { id, contract, side, size, kind, ref bracket, .. } = *self;
+        let mut listing = Listing { id, contract, side, kind, size, held: false };
+        each(&listing);
+        (listing.side, listing.held) = (side.opposite(), true);
+        if let Some(stop) = bracket.stop_from(fill, side) {
+            (listing.id, listing.kind) = (id.stop_leg(), OrderKind::Stop(stop));
+            each(&listing);
+        }
+        if let Some(target) = bracket.target_from(fill, side) {
+            (listing.id, listing.kind) = (id.target_leg(), OrderKind::Limit(target));
+            each(&listing);
+        }
     }
 }
 

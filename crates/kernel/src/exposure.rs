@@ -12,12 +12,17 @@ pub(crate) struct Exposure<'a> {
     pub(crate) facts: &'a Facts,
     /// An entry that is left out, because it is being judged afresh.
     pub(crate) without: Option<OrderId>,
+    /// Whether nothing at all is held or ordered, as before most entries. It spares every search.
+    pub(crate) is_bare: bool,
 }
 
 impl<'a> Exposure<'a> {
     #[inline]
     pub(crate) fn of(state: &'a State, facts: &'a Facts) -> Self {
-        Self { state, facts, without: None }
+        let is_bare = state.orders.is_empty()
+            && state.holds_nothing()
+            && facts.broker.foreign().next().is_none();
+        Self { state, facts, without: None, is_bare }
     }
 
     #[inline]
@@ -25,12 +30,15 @@ impl<'a> Exposure<'a> {
         self.state.entries().filter(move |order| Some(order.id) != self.without)
     }
 
-    /// Whether the account has nothing at all, as before most entries. It spares a search.
-    #[inline]
-    fn is_bare(self) -> bool {
-        let State { orders, positions, owners, .. } = self.state;
-        let has_foreign = self.facts.broker.foreign().next().is_some();
-        orders.is_empty() && positions.is_empty() && owners.is_empty() && !has_foreign
+    /// The result of `search`, which on a bare account is known to be `if_bare`.
+    #[inline(always)]
+    pub(crate) fn search<T>(&self, if_bare: T, search: impl FnOnce(Self) -> T) -> T {
+        #[cold]
+        #[inline(never)]
+        fn apart<'a, T>(all: &Exposure<'a>, search: impl FnOnce(Exposure<'a>) -> T) -> T {
+            search(*all)
+        }
+        if self.is_bare { if_bare } else { apart(self, search) }
     }
 
     /// Our entries and the owner's orders, but not the owner's dealings in a long-term holding.
@@ -66,7 +74,7 @@ impl<'a> Exposure<'a> {
 
     #[inline]
     pub(crate) fn is_empty(self) -> bool {
-        self.is_bare() || self.mentions().next().is_none()
+        self.is_bare || self.mentions().next().is_none()
     }
 
     /// Those that filled today, and those that still could.
@@ -75,14 +83,13 @@ impl<'a> Exposure<'a> {
         self.state.day.entries + self.entries().filter(|order| order.filled == 0).count() as u32
     }
 
-    #[inline]
     pub(crate) fn includes(self, symbol: Symbol) -> bool {
-        !self.is_bare() && self.mentions().any(|contract| contract.symbol == symbol)
+        self.mentions().any(|contract| contract.symbol == symbol)
     }
 
     #[inline]
     pub(crate) fn symbol_count(self) -> u32 {
-        if self.is_bare() { 0 } else { self.distinct(|contract| contract.symbol).count() as u32 }
+        self.search(0, |all| all.distinct(|contract| contract.symbol).count() as u32)
     }
 
     /// The largest position in `contract`, long or short, after `more` signed units are ordered.
@@ -112,12 +119,11 @@ impl<'a> Exposure<'a> {
         more: i64,
         weight: impl Fn(Contract) -> u64,
     ) -> u64 {
-        if self.is_bare() {
-            return more.unsigned_abs() * weight(added);
-        }
-        let others = self.contracts().filter(|&contract| contract != added);
-        let others: u64 = others.map(|contract| self.units(contract, 0) * weight(contract)).sum();
-        others + self.units(added, more) * weight(added)
+        self.search(more.unsigned_abs() * weight(added), move |all| {
+            let others = all.contracts().filter(|&contract| contract != added);
+            let others: u64 = others.map(|other| all.units(other, 0) * weight(other)).sum();
+            others + all.units(added, more) * weight(added)
+        })
     }
 
     /// The value of all that is held or ordered, holdings included, or the contract with no quote.

@@ -91,7 +91,6 @@ pub struct BrokerFacts {
 
 impl BrokerFacts {
     /// The first contract of which the broker holds another quantity than the fills explain.
-    #[inline]
     pub fn mismatch(&self, state: &State) -> Option<(Contract, Option<i64>)> {
         let listed = self.positions.as_ref()?.iter().map(|position| position.contract);
         let contracts = listed.chain(state.lots().map(|lot| lot.contract));

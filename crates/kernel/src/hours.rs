@@ -63,18 +63,16 @@ pub(crate) fn is_expiring(market: &Market, now: Time) -> bool {
     })
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn check_flat_by(
     state: &State,
     mandate: &Mandate,
     market: &Market,
     now: Time,
 ) -> Result<(), Refusal> {
-    let deadlines = mandate.discipline.flat_by.iter().chain(firms_flat_by(state));
-    match deadlines.filter_map(|flat_by| deadline(flat_by, market)).min() {
-        Some(deadline) if deadline <= now => Err(Refusal::PastFlatBy { deadline }),
-        _ => Ok(()),
-    }
+    let of = |flat_by: Option<_>| flat_by.and_then(|it| deadline(it, market)).unwrap_or(Time::MAX);
+    let deadline = of(mandate.discipline.flat_by.as_ref()).min(of(firms_flat_by(state)));
+    if deadline <= now { Err(Refusal::PastFlatBy { deadline }) } else { Ok(()) }
 }
 
 #[inline]

@@ -37,7 +37,7 @@ mod usage;
 
 pub use action::{Action, Bracket, ExitReason, Level, OrderKind, Proposal, TimeInForce};
 pub use admit::{Admitted, CLOCK_TOLERANCE, INTENT_LIFE, Verdict, admit, largest_size};
-pub use apply::{CLOSE_PAUSE, apply};
+pub use apply::{Applying, CLOSE_PAUSE, apply};
 pub use calm::{Band, Calm, calm};
 pub use concern::{Concern, concerns};
 pub use duties::{Duty, duties, new_day, roll_budget, rolls_due};

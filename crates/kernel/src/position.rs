@@ -25,7 +25,7 @@ impl Lot {
     }
 
     /// Buys `units` at `price`, or sells them if negative. Returns the profit that this realises.
-    #[inline]
+    #[inline(always)]
     pub fn trade(&mut self, units: i64, price: Price) -> Money {
         let closed = self.closed_by(units);
         let mut profit = Money::ZERO;

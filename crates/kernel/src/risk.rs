@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The loss of one unit that is held on `side` at `price`, its exit's fee included.
-#[inline]
+#[inline(always)]
 pub(crate) fn unit_risk(
     mandate: &Mandate,
     instrument: &Instrument,
@@ -63,7 +63,7 @@ pub(crate) fn open_pnl(state: &State, facts: &Facts) -> Money {
 /// Closed and open, after fees.
 #[inline]
 pub(crate) fn day_pnl(state: &State, facts: &Facts) -> Money {
-    state.day.realised + open_pnl(state, facts) - state.day.carried
+    state.day.pnl(open_pnl(state, facts))
 }
 
 pub(crate) fn equity(state: &State, facts: &Facts) -> Option<Money> {
@@ -95,7 +95,6 @@ pub(crate) fn daily_loss_used(day_pnl: Money, open_pnl: Money, open_risk: Money)
 
 impl Exposure<'_> {
     /// What is still to lose from here, or the contract whose loss has no bound.
-    #[inline]
     pub(crate) fn open_risk(self, mandate: &Mandate) -> Result<Money, Contract> {
         let mut total = Money::ZERO;
         for position in &self.state.positions {

@@ -68,6 +68,12 @@ impl Day {
         self.entries > 0 || self.realised != Money::ZERO
     }
 
+    /// After fees, when the open positions stand at `open`.
+    #[inline]
+    pub(crate) fn pnl(&self, open: Money) -> Money {
+        self.realised + open - self.carried
+    }
+
     #[inline]
     pub fn is_over(&self, now: Time) -> bool {
         self.span.is_none_or(|span| now >= span.close)
@@ -116,6 +122,11 @@ impl State {
         self.positions.iter().map(|position| &position.lot).chain(owners)
     }
 
+    #[inline]
+    pub(crate) fn holds_nothing(&self) -> bool {
+        self.positions.is_empty() && self.owners.is_empty()
+    }
+
     /// The lots whose gains and losses count toward limits.
     #[inline]
     pub fn trading_lots(&self) -> impl Iterator<Item = &Lot> {
@@ -126,9 +137,8 @@ impl State {
     /// What the broker should say is held.
     #[inline]
     pub fn net_size(&self, contract: Contract) -> i64 {
-        let size = |lot: &Lot| if lot.contract == contract { lot.size } else { 0 };
-        let ours: i64 = self.positions.iter().map(|position| size(&position.lot)).sum();
-        ours + self.owners.iter().map(|owners| size(&owners.lot)).sum::<i64>()
+        let ours = self.position(contract).map_or(0, |position| position.lot.size);
+        ours + self.owners_lot(contract).map_or(0, |owners| owners.lot.size)
     }
 
     /// Every contract that is held, ordered, ticketed or followed by an option, with repeats.

@@ -101,6 +101,14 @@ pub(crate) fn just_after(time: Time) -> Time {
 /// The first row from `start` on that is at or after `time`. It is quickest when that is near.
 #[inline]
 fn first_from(times: &[Time], start: usize, time: Time) -> usize {
+    match times.get(start) {
+        Some(&first) if first < time => gallop(times, start, time),
+        _ => start,
+    }
+}
+
+#[inline(never)]
+fn gallop(times: &[Time], start: usize, time: Time) -> usize {
     let (mut low, mut step) = (start, 1);
     while times.get(low + step - 1).is_some_and(|&other| other < time) {
         (low, step) = (low + step, step * 2);

@@ -3,7 +3,10 @@
 use checkrein_market::{Money, Price};
 use serde::{Deserialize, Serialize};
 
-use crate::{Backtest, engine::Run};
+use crate::{
+    Backtest,
+    engine::{Closed, Run},
+};
 
 /// One value for each of a backtest's days.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,41 +34,59 @@ impl Backtest<'_> {
         ends.map_or(0, |ends| ends.partition_point(|&end| end <= row as usize))
     }
 
-    /// The days add up to the closed trades' net result and that of the open positions.
     pub(crate) fn daily(&self, run: &Run) -> Daily {
-        let count = self.days.len();
-        let mut daily =
-            Daily { pnl: vec![Money::ZERO; count], trades: vec![0; count], open: run.open_pnl() };
-        let mut add = |day: usize, gain: Money, closed: u32| {
-            daily.pnl.get_mut(day).into_iter().for_each(|pnl| *pnl += gain);
-            daily.trades.get_mut(day).into_iter().for_each(|trades| *trades += closed);
-        };
-        let mut entered_on = vec![0; self.tapes.len()];
-        let closed = run.trades.iter().map(|trade| (trade, 1));
-        for (trade, closes) in closed.chain(run.open.iter().map(|trade| (trade, 0))) {
-            let index = trade.origin.tape as usize;
-            let (Some(tape), Some(ends), Some(first)) =
-                (self.tapes.get(index), self.day_ends.get(index), entered_on.get_mut(index))
-            else {
-                continue;
-            };
-            // One symbol's trades follow one another, so the search goes on from the last.
-            let is_over_by =
-                |day: usize, row: u32| ends.get(day).filter(|&&end| end <= row as usize);
-            while is_over_by(*first, trade.entry_row).is_some() {
-                *first += 1;
-            }
-            let (mut day, mut counted) = (*first, Money::ZERO);
-            while let Some(end) = is_over_by(day, trade.exit_row) {
-                let close = tape.finest.bars.close.get(end - 1).and_then(|&at| Price::from_f64(at));
-                let value = |price| tape.instrument.point_value.value(price, trade.size.into());
-                let gain = |price| (value(price) - trade.entry_value) * trade.side.sign();
-                let so_far = close.map_or(counted, gain);
-                add(day, so_far - counted, 0);
-                (day, counted) = (day + 1, so_far);
-            }
-            add(day, trade.net() - counted, closes);
+        Tally::new(self).finish(run)
+    }
+}
+
+/// Adds up one run's trades, which it is given in the order in which they closed.
+pub(crate) struct Tally<'a> {
+    backtest: &'a Backtest<'a>,
+    daily: Daily,
+    /// For each tape, the day of its last entry. The search for the next goes on from there.
+    entered_on: Vec<usize>,
+}
+
+impl<'a> Tally<'a> {
+    pub(crate) fn new(backtest: &'a Backtest<'a>) -> Self {
+        let days = backtest.days.len();
+        let daily =
+            Daily { pnl: vec![Money::ZERO; days], trades: vec![0; days], open: Money::ZERO };
+        Self { backtest, daily, entered_on: vec![0; backtest.tapes.len()] }
+    }
+
+    pub(crate) fn add(&mut self, closed: &[Closed]) {
+        closed.iter().for_each(|trade| _ = self.spread(trade, 1));
+    }
+
+    /// The days add up to the closed trades' net result and that of the open positions.
+    pub(crate) fn finish(mut self, rest: &Run) -> Daily {
+        self.add(&rest.trades);
+        rest.open.iter().for_each(|trade| _ = self.spread(trade, 0));
+        Daily { open: rest.open_pnl(), ..self.daily }
+    }
+
+    /// Shares out the result of `trade` among the days on which it was held.
+    #[inline]
+    fn spread(&mut self, trade: &Closed, closes: u32) -> Option<()> {
+        let index = trade.origin.tape as usize;
+        let (tape, ends) = self.backtest.tapes.get(index).zip(self.backtest.day_ends.get(index))?;
+        let (first, Daily { pnl, trades, .. }) = (self.entered_on.get_mut(index)?, &mut self.daily);
+        let is_over_by = |day: usize, row: u32| ends.get(day).filter(|&&end| end <= row as usize);
+        while is_over_by(*first, trade.entry_row).is_some() {
+            *first += 1;
         }
-        daily
+        let (mut day, mut counted) = (*first, Money::ZERO);
+        while let Some(end) = is_over_by(day, trade.exit_row) {
+            let close = tape.finest.bars.close.get(end - 1).and_then(|&at| Price::from_f64(at));
+            let value = |price| tape.instrument.point_value.value(price, trade.size.into());
+            let gain = |price| (value(price) - trade.entry_value) * trade.side.sign();
+            let so_far = close.map_or(counted, gain);
+            *pnl.get_mut(day)? += so_far - counted;
+            (day, counted) = (day + 1, so_far);
+        }
+        *pnl.get_mut(day)? += trade.net() - counted;
+        *trades.get_mut(day)? += closes;
+        Some(())
     }
 }

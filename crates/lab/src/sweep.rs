@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Backtest, Error,
-    engine::{Charts, Course},
+    engine::{Charts, Course, Pool},
     error::refuse,
     pnl::Daily,
     stats::Moments,
@@ -19,6 +19,10 @@ use crate::{
 const FORMAT: u32 = 2;
 /// Variants times days, each of which is kept in memory.
 const MOST_RESULTS: usize = 100_000_000;
+/// The bars of all the variants that are under way at once, each of which keeps its series.
+const BARS_UNDER_WAY: usize = 64 << 20;
+/// More than this gain nothing from running together.
+const LARGEST_BATCH: usize = 50;
 
 /// A parameter and its values: `fast=5,9,12`, or `slow=15..110:5` for 15 to 110 in steps of 5.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,7 +152,7 @@ impl Sweep {
 }
 
 impl Backtest<'_> {
-    /// Runs `shard` of `grid`, calling `tick` as each variant ends.
+    /// Runs `shard` of `grid`, calling `tick` once for each variant's worth of work.
     pub fn sweep(&self, grid: &Grid, shard: Shard, tick: impl Fn() + Sync) -> Result<Sweep, Error> {
         let (most, days) = (MOST_RESULTS / self.days.len(), self.days.len());
         if grid.variants() > most {
@@ -161,20 +165,30 @@ impl Backtest<'_> {
             ends.try_for_each(|place| self.variant(grid, place * stride).map(drop))?;
             stride *= axis.values.len();
         }
-        let (began, shared) = (Instant::now(), Charts::new(self));
-        let run = |index: usize| {
-            // Its own charts, so that its series are freed with it.
-            let (strategy, charts) = (self.variant(grid, index)?, Charts::new(self));
-            let tenures = [self.tenure(&strategy)];
-            let run = self.run(Course { shared: &shared, ..Course::new(&tenures, &charts) });
-            tick();
-            Ok((index, self.daily(&run)))
+        let (began, shared, pool) = (Instant::now(), Charts::new(self), Pool::new(self));
+        let run = |batch: Vec<usize>| {
+            let strategies = batch.iter().map(|&index| self.variant(grid, index));
+            let (strategies, charts) = (strategies.collect::<Result<Vec<_>, _>>()?, pool.charts());
+            let tenures: Vec<_> = strategies.iter().map(|one| self.tenure(one)).collect();
+            let course = |tenure| Course { shared: &shared, ..Course::new(tenure, &charts) };
+            let results = self.run_together(tenures.chunks(1).map(course).collect(), &tick);
+            Ok(batch.into_iter().zip(results).collect())
         };
-        let share: Vec<_> = grid.share(shard).collect();
-        let variants =
-            share.into_par_iter().with_max_len(1).map(run).collect::<Result<_, Error>>()?;
+        let batches = self.batches(&grid.share(shard).collect::<Vec<_>>());
+        let results: Vec<Vec<_>> =
+            batches.into_par_iter().with_max_len(1).map(run).collect::<Result<_, Error>>()?;
+        let variants = results.into_iter().flatten().collect();
         let (inputs, seconds) = (self.inputs_hash(grid), began.elapsed().as_secs_f64());
         Ok(Sweep { format: FORMAT, inputs, grid: grid.clone(), seconds, variants })
+    }
+
+    /// As many for each core. Neighbours go to different ones, so that all take about as long.
+    fn batches(&self, variants: &[usize]) -> Vec<Vec<usize>> {
+        let cores = rayon::current_num_threads();
+        let size = (BARS_UNDER_WAY / (cores * self.bars())).clamp(1, LARGEST_BATCH);
+        let count = variants.len().div_ceil(size).next_multiple_of(cores).min(variants.len());
+        let batch = |first| variants.iter().skip(first).step_by(count).copied().collect();
+        (0..count).map(batch).collect()
     }
 
     /// Joins shards' files, each given with its name. They must all be of this backtest and `grid`,

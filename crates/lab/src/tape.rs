@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use checkrein_formats::Roll;
 use checkrein_kernel::Band;
-use checkrein_market::{Bars, Instrument, Time, Timeframe};
+use checkrein_market::{Bars, Instrument, Time, Timeframe, lists::first_pair};
 use twox_hash::XxHash3_128;
 
 use crate::{Error, frame::Frame};
@@ -38,6 +38,8 @@ pub(crate) struct Tape {
     off_hours: Vec<Range<usize>>,
     /// Whether every open and close lies within its bar's high and low.
     is_sound: bool,
+    /// An exact price is a rounded float, so one that comes this near a band's edge counts as outside.
+    margin: f64,
 }
 
 impl Tape {
@@ -70,6 +72,7 @@ impl Tape {
             breaks,
             off_hours,
             is_sound,
+            margin: instrument.tick.to_f64() / 4.0,
         }
     }
 
@@ -116,29 +119,42 @@ impl Tape {
     /// The first of `rows` whose prices may not all be inside `band`.
     #[inline]
     pub(crate) fn first_outside(&self, rows: Range<usize>, band: Band) -> Option<usize> {
-        // An exact price is a rounded float, so one that comes near the edge counts as outside.
-        let margin = self.instrument.tick.to_f64() / 4.0;
-        let (floor, ceiling) = (band.floor.to_f64() + margin, band.ceiling.to_f64() - margin);
+        let (floor, ceiling) =
+            (band.floor.to_f64() + self.margin, band.ceiling.to_f64() - self.margin);
         let (bars, start) = (&self.finest.bars, rows.start);
         let rows = start..rows.end.min(bars.len());
-        let first = |highs: &[f64], lows: &[f64]| {
-            let mut ranges = highs.get(rows.clone())?.iter().zip(lows.get(rows.clone())?);
-            ranges.position(|(&high, &low)| (high >= ceiling) | (low <= floor))
-        };
-        if self.is_sound {
-            return first(&bars.high, &bars.low).map(|index| start + index);
+        let (highs, lows) = (bars.high.get(rows.clone())?, bars.low.get(rows)?);
+        if !self.is_sound {
+            return self.first_outside_in_any_column(start, highs.len(), floor, ceiling);
         }
-        let columns = [&bars.open, &bars.high, &bars.low, &bars.close];
-        columns
-            .into_iter()
-            .filter_map(|prices| first(prices, prices))
-            .min()
-            .map(|index| start + index)
+        Some(start + first_pair(highs, lows, |high, low| (high >= ceiling) | (low <= floor))?)
+    }
+
+    #[cold]
+    fn first_outside_in_any_column(
+        &self,
+        start: usize,
+        count: usize,
+        floor: f64,
+        ceiling: f64,
+    ) -> Option<usize> {
+        let bars = &self.finest.bars;
+        let first = |prices: &Vec<f64>| {
+            let prices = prices.get(start..start + count)?;
+            first_pair(prices, prices, |high, low| (high >= ceiling) | (low <= floor))
+        };
+        Some(
+            start
+                + [&bars.open, &bars.high, &bars.low, &bars.close]
+                    .into_iter()
+                    .filter_map(first)
+                    .min()?,
+        )
     }
 
     /// Brings `rows` into the processor's cache. A trade reads a few scattered values from each
     /// column, and fetching their lines together takes a fraction of the time.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn preload(&self, rows: Range<usize>) {
         const PER_LINE: usize = 8;
         let bars = &self.finest.bars;

@@ -35,7 +35,7 @@ macro_rules! amount {
             /// The nearest exact value, unless `value` is not a number or is out of range.
             #[inline]
             pub fn from_f64(value: f64) -> Option<Self> {
-nearest_integer(value * ONE as f64).map(Self)
+                nearest_integer(value * ONE as f64).map(Self)
             }
 
             #[inline]
@@ -54,14 +54,7 @@ nearest_integer(value * ONE as f64).map(Self)
                 if numerator == denominator {
                     return self;
                 }
-                // Dividing 128 bits is a library call.
-                let small = self.0.checked_mul(numerator);
-                if let Some(quotient) = small.and_then(|exact| exact.checked_div(denominator)) {
-                    return Self(quotient);
-                }
-                let exact = i128::from(self.0) * i128::from(numerator);
-                let quotient = exact.checked_div(denominator.into()).unwrap_or(0);
-                Self(quotient.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+                Self(saturating::scale(self.0, numerator, denominator))
             }
 
             #[inline]
@@ -69,10 +62,10 @@ nearest_integer(value * ONE as f64).map(Self)
                 if percent == Percent::ZERO { Self::ZERO } else { self.share(percent.0, 100 * ONE) }
             }
 
-            /// How many whole `unit`s fit, rounded down. Zero for a unit of zero.
+            /// How many whole `unit`s fit, rounded down. Zero unless the unit is positive.
             #[inline]
             pub fn count(self, unit: Self) -> i64 {
-                self.0.checked_div_euclid(unit.0).unwrap_or(0)
+                if unit.0 > 0 { self.0.div_euclid(unit.0) } else { 0 }
             }
         }
 
@@ -104,7 +97,7 @@ nearest_integer(value * ONE as f64).map(Self)
             type Output = Self;
             #[inline]
             fn mul(self, times: i64) -> Self {
-                Self(self.0.saturating_mul(times))
+                Self(saturating::mul(self.0, times))
             }
         }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::{Calendar, Contract, Expiry, Money, OptionTerms, Price, Symbol, Time};
+use crate::{Calendar, Contract, Expiry, Money, OptionTerms, Price, Symbol, Time, saturating};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -60,8 +60,9 @@ impl PointValue {
     }
 
     /// The price at which `size` units are worth `value`.
+    #[inline]
     pub fn price(self, value: Money, size: i64) -> Price {
-        Price(value.share(self.1, self.0.saturating_mul(size)).0)
+        Price(value.share(self.1, saturating::mul(self.0, size)).0)
     }
 }
 
@@ -109,7 +110,7 @@ impl Instrument {
 
     #[inline]
     pub fn is_on_tick(&self, price: Price) -> bool {
-        price.floor_to(self.tick) == price
+        self.tick.0 > 0 && price.0 % self.tick.0 == 0
     }
 
     /// The contract that the bare symbol means at `time`. It is fixed for a trading day.

@@ -11,6 +11,7 @@ mod expiry;
 mod holidays;
 mod instrument;
 mod interned;
+pub mod lists;
 mod option;
 mod regime;
 mod resample;

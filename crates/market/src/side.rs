@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
-    Buy,
-    Sell,
+    Buy = 1,
+    Sell = -1,
 }
 
 impl Side {
@@ -25,10 +25,7 @@ impl Side {
     /// 1 for a buy and -1 for a sell, so that one formula serves both directions.
     #[inline]
     pub fn sign(self) -> i64 {
-        match self {
-            Self::Buy => 1,
-            Self::Sell => -1,
-        }
+        self as i64
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Names of things that are traded.
 
-use std::{fmt, num::NonZeroI32, str::FromStr};
+use std::{fmt, num::NonZeroI64, str::FromStr};
 
 use jiff::civil::Date;
 
@@ -66,14 +66,14 @@ fn is_word(text: &[u8], is_letter: fn(&u8) -> bool, marks: &[u8]) -> bool {
     text.first().is_some_and(is_plain) && text.iter().all(|b| is_plain(b) || marks.contains(b))
 }
 
-/// The delivery month of a future. One integer, since the gate compares contracts all the time.
+/// The delivery month of a future. One word, since the gate compares and copies contracts all the time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Month(NonZeroI32);
+pub struct Month(NonZeroI64);
 
 impl Month {
     pub fn of(date: Date) -> Self {
-        let packed = i32::from(date.year()) << 4 | i32::from(date.month());
-        Self(NonZeroI32::new(packed).unwrap_or(NonZeroI32::MIN))
+        let packed = i64::from(date.year()) << 4 | i64::from(date.month());
+        Self(NonZeroI64::new(packed).unwrap_or(NonZeroI64::MIN))
     }
 
     pub fn first_day(self) -> Date {
@@ -94,10 +94,20 @@ impl fmt::Display for Month {
 /// What an order names and a position holds: `AAPL`, or one month of a future, `MNQ:2027-03`.
 ///
 /// A future with no month means the front month, and is resolved before it reaches the gate.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "it is the derived equality")]
 pub struct Contract {
     pub symbol: Symbol,
     pub month: Option<Month>,
+}
+
+/// Without the derived one's branch on whether there is a month.
+impl PartialEq for Contract {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let month = |contract: &Self| contract.month.map_or(0, |month| month.0.get());
+        self.symbol == other.symbol && month(self) == month(other)
+    }
 }
 
 impl From<Symbol> for Contract {

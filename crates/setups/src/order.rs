@@ -5,7 +5,7 @@ use std::fmt;
 use checkrein_kernel::{
     Facts, Mandate, OrderKind, Plan, Proposal, State, Target, TimeInForce, largest_size, observe,
 };
-use checkrein_market::{Contract, Instrument, Kind, Money};
+use checkrein_market::{Contract, Instrument, Kind, Money, Price};
 use checkrein_signals::{self as signals, Entry, Signal, Sizing, Strategy};
 
 /// The length of an attempt that a policy's `clock_k` paces itself by.
@@ -44,16 +44,13 @@ impl Planned {
             signals::Target::R(multiple) => Target::Multiple(multiple),
             signals::Target::Points(points) => Target::Distance(points),
         });
-        let plan = |entry| Plan::new(instrument, signal.side, entry, signal.stop, target);
-        match signal.entry {
-            Entry::Market => plan(close).map(|plan| Self { plan, kind: OrderKind::Market }),
-            Entry::Limit { price, .. } => {
-                plan(price).map(|plan| Self { plan, kind: OrderKind::Limit(plan.entry) })
-            }
-            Entry::Stop { price, .. } => {
-                plan(price).map(|plan| Self { plan, kind: OrderKind::Stop(plan.entry) })
-            }
-        }
+        let (kind, entry) = match signal.entry {
+            Entry::Market => (OrderKind::Market, close),
+            Entry::Limit { price, .. } => (OrderKind::Limit(Price::ZERO), price),
+            Entry::Stop { price, .. } => (OrderKind::Stop(Price::ZERO), price),
+        };
+        let plan = Plan::new(instrument, signal.side, entry, signal.stop, target)?;
+        Some(Self { plan, kind: kind.at(plan.entry) })
     }
 
     #[inline]

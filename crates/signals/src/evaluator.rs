@@ -26,7 +26,8 @@ pub struct Evaluator<'a> {
     columns: Memo<Source, Vec<Column>>,
     candles: Memo<Timeframe, Candles>,
     profiles: Memo<ProfileSpec, Profiles>,
-    orderings: Memo<(Expr, Expr), Option<Ordering>>,
+    /// `None` where averages are better stored.
+    orderings: Option<Memo<(Expr, Expr), Option<Ordering>>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -42,7 +43,7 @@ impl<'a> Evaluator<'a> {
             columns: Memo::default(),
             candles: Memo::default(),
             profiles: Memo::default(),
-            orderings: Memo::default(),
+            orderings: (bars.len() >= Ordering::WORTH_IT).then(Memo::default),
         }
     }
 
@@ -59,6 +60,16 @@ impl<'a> Evaluator<'a> {
     /// [`mtf_read`](Self::mtf_read). They play no part in the trend rule.
     pub fn with_daily(self, daily: &'a Bars) -> Self {
         Self { daily: Some(daily), columns: Memo::default(), ..self }
+    }
+
+    /// Stores even the averages that are quicker to compute and forget, since they will recur.
+    pub fn for_many_runs(self) -> Self {
+        Self { orderings: None, ..self }
+    }
+
+    /// About how many values its series hold.
+    pub fn values_kept(&self) -> usize {
+        (self.columns.0.len() + self.candles.0.len() + self.profiles.0.len()) * self.bars.len()
     }
 
     pub fn bars(&self) -> &'a Bars {
@@ -87,11 +98,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(crate) fn ordering(&self, left: &Expr, right: &Expr) -> Option<&Ordering> {
-        if self.bars.len() < Ordering::WORTH_IT {
-            return None;
-        }
-        let pair = (left.clone(), right.clone());
-        self.orderings.get(&pair, || Ordering::new(self, left, right)).as_ref()
+        let (orderings, pair) = (self.orderings.as_ref()?, (left.clone(), right.clone()));
+        orderings.get(&pair, || Ordering::new(self, left, right)).as_ref()
     }
 
     pub(crate) fn whole(&self, expr: &Expr) -> Cow<'_, [f64]> {

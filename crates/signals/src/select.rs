@@ -4,6 +4,8 @@
 //! signal. Each part of an `and` sees only the rows that passed the parts before it, and a series
 //! that no row reaches is never computed.
 
+use checkrein_market::lists;
+
 use crate::{
     Evaluator,
     evaluator::Rows,
@@ -118,10 +120,9 @@ pub(crate) fn remove(rows: &mut Vec<usize>, unwanted: &[usize]) {
     });
 }
 
-/// Bytes, so that the test vectorises and `memchr` can skip the rows that fail.
 #[inline]
 fn pairwise(left: &[f64], right: &[f64], test: impl Fn(f64, f64) -> bool) -> Vec<u8> {
-    left.iter().zip(right).map(|(&left, &right)| u8::from(test(left, right))).collect()
+    lists::pairwise(left, right, |left, right| test(left, right).into())
 }
 
 fn intersect(flags: &mut [u8], with: &[u8]) {

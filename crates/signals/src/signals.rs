@@ -92,7 +92,7 @@ impl Evaluator<'_> {
         if self.misfit(strategy).is_none() {
             let end = rows.end.min(self.bars.len());
             for start in (rows.start..end).step_by(BLOCK) {
-                signals.extend(self.block(strategy, &Rows::Span(start..end.min(start + BLOCK))));
+                self.block(strategy, &Rows::Span(start..end.min(start + BLOCK)), &mut signals);
             }
         }
         signals
@@ -100,7 +100,11 @@ impl Evaluator<'_> {
 
     /// The candidates among `rows`, all of which exist.
     pub(crate) fn signals_at(&self, strategy: &Strategy, rows: &Rows) -> Vec<Signal> {
-        if self.misfit(strategy).is_none() { self.block(strategy, rows) } else { Vec::new() }
+        let mut signals = Vec::new();
+        if self.misfit(strategy).is_none() {
+            self.block(strategy, rows, &mut signals);
+        }
+        signals
     }
 
     /// Why `strategy` does not apply to these bars at all.
@@ -115,8 +119,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn block(&self, strategy: &Strategy, rows: &Rows) -> Vec<Signal> {
-        let mut signals = Vec::new();
+    fn block(&self, strategy: &Strategy, rows: &Rows, signals: &mut Vec<Signal>) {
         if strategy.signal == SignalKind::Policy {
             for inner in self.first_of_components(strategy, rows) {
                 let admitted = self.admitted(strategy, inner.side, vec![inner.row]);
@@ -124,17 +127,26 @@ impl Evaluator<'_> {
                 let target = terms.and_then(|terms| terms.target(strategy).ok());
                 signals.extend(target.map(|target| Signal { target, ..inner }));
             }
-            return signals;
+            return;
         }
-        for (side, fired) in self.fired(strategy, rows) {
-            let rows = self.admitted(strategy, side, fired);
-            let terms = rows.iter().zip(self.terms(strategy, side, &rows));
-            signals.reserve(rows.len());
-            signals
-                .extend(terms.filter_map(|(&row, terms)| terms.signal(strategy, row, side).ok()));
+        let [long, short] =
+            self.fired(strategy, rows).map(|(side, fired)| self.admitted(strategy, side, fired));
+        let (mut longs, mut shorts) =
+            (self.terms(strategy, Side::Buy, &long), self.terms(strategy, Side::Sell, &short));
+        let (mut long, mut short) = (long.iter().peekable(), short.iter().peekable());
+        signals.reserve(long.len() + short.len());
+        loop {
+            let is_long =
+                long.peek().is_some_and(|row| short.peek().is_none_or(|other| row < other));
+            let (side, row, terms) = match is_long {
+                true => (Side::Buy, long.next(), longs.next()),
+                false => (Side::Sell, short.next(), shorts.next()),
+            };
+            let Some((&row, terms)) = row.zip(terms) else { return };
+            if let Ok(signal) = terms.signal(strategy, row, side) {
+                signals.push(signal);
+            }
         }
-        signals.sort_by_key(|signal| signal.row);
-        signals
     }
 
     /// On each row, the candidate of the first of a policy's strategies to have one.

@@ -1,11 +1,17 @@
 //! A simulated broker's own record of orders and positions.
 
+use std::borrow::Borrow;
+
 use checkrein_kernel::{
     Change, Ending, Fill, Level, Listing, Lot, Market, NewOrder, OrderId, OrderKind, Request,
     TimeInForce,
 };
-use checkrein_market::{Calendar, Contract, Instrument, Kind, Money, Price, Side, Time};
+use checkrein_market::{
+    Calendar, Contract, Instrument, Kind, Money, Price, Side, Time, lists::remove,
+};
 use serde::{Deserialize, Serialize};
+
+use crate::Listener;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Book {
@@ -42,7 +48,6 @@ pub enum Update {
 }
 
 impl From<Update> for Change {
-    #[inline(always)]
     fn from(update: Update) -> Self {
         match update {
             Update::Rested(resting) => Self::Listed(resting.listing),
@@ -63,26 +68,26 @@ pub enum Rejection {
 }
 
 impl Book {
-    // Inlined so that each caller, which knows its variant, keeps only that arm.
-    #[inline(always)]
     pub fn apply(&mut self, update: &Update) {
+        self.update(*update, &mut |_| ());
+    }
+
+    pub fn update(&mut self, update: Update, emit: &mut impl Listener) {
         match update {
             Update::Rested(resting) => {
                 match self.orders.iter_mut().find(|order| order.listing.id == resting.listing.id) {
-                    Some(order) => *order = *resting,
-                    None => self.orders.push(*resting),
+                    Some(order) => *order = resting,
+                    None => self.orders.push(resting),
                 }
+                emit.rested(&resting);
             }
-            Update::Filled(fill) => {
-                self.book_fill(fill);
-                fill.order.into_iter().for_each(|id| self.remove(id));
-            }
-            Update::Ended { order, .. } => self.remove(*order),
+            Update::Filled(fill) => self.execute(&fill, emit),
+            Update::Ended { order, how } => self.withdraw(order, how, emit),
         }
     }
 
-    #[inline]
-    fn book_fill(&mut self, fill: &Fill) {
+    #[inline(never)]
+    pub(crate) fn execute(&mut self, fill: &Fill, emit: &mut impl Listener) {
         let lot = match self.lots.iter_mut().find(|lot| lot.contract == fill.contract) {
             Some(lot) => lot,
             None => self.lots.push_mut(Lot::empty(fill.contract, fill.point_value)),
@@ -91,11 +96,21 @@ impl Book {
         if lot.size == 0 {
             self.lots.retain(|lot| lot.size != 0);
         }
+        fill.order.into_iter().for_each(|id| self.remove(id));
+        emit.filled(fill);
+    }
+
+    #[inline]
+    pub(crate) fn withdraw(&mut self, order: OrderId, how: Ending, emit: &mut impl Listener) {
+        self.remove(order);
+        emit.ended(order, how);
     }
 
     #[inline]
     fn remove(&mut self, id: OrderId) {
-        self.orders.retain(|order| order.listing.id != id);
+        if let Some(place) = self.orders.iter().position(|order| order.listing.id == id) {
+            remove(&mut self.orders, place);
+        }
     }
 
     /// Negative when short.
@@ -116,9 +131,10 @@ impl Book {
         new: &NewOrder,
         market: &Market,
         now: Time,
-        emit: &mut impl FnMut(Update),
+        emit: &mut impl Listener,
     ) -> Result<(), Rejection> {
-        if self.order(new.id).is_some() {
+        let is_taken = |id: OrderId| id == new.id || id.parent() == Some(new.id);
+        if self.orders.iter().any(|order| is_taken(order.listing.id)) {
             return Err(Rejection::Duplicate(new.id));
         }
         if new.kind == OrderKind::Market && !market.is_open(now) {
@@ -127,29 +143,35 @@ impl Book {
         let lapses = new.time_in_force == TimeInForce::Day
             && market.instrument.calendar != Calendar::AlwaysOpen;
         let session_close = market.session.map(|session| session.close).filter(|_| lapses);
-        new.listings(new.reference).for_each(|listing| {
-            let (expires, level) = match listing.kind {
-                _ if !listing.held => (session_close, None),
-                OrderKind::Stop(_) => (None, new.bracket.stop),
-                _ => (None, new.bracket.target),
-            };
-            self.update(Update::Rested(Resting { listing, since: now, expires, level }), emit);
-        });
+        new.for_each_listing(
+            new.reference,
+            #[inline(always)]
+            |&listing| {
+                let (expires, level) = match listing.kind {
+                    _ if !listing.held => (session_close, None),
+                    OrderKind::Stop(_) => (None, new.bracket.stop),
+                    _ => (None, new.bracket.target),
+                };
+                emit.rested(self.orders.push_mut(Resting { listing, since: now, expires, level }));
+            },
+        );
         Ok(())
     }
 
     /// Takes any request. `market` is asked only about a new order's contract.
     #[inline]
-    pub fn take(
+    pub fn take<M: Borrow<Market>>(
         &mut self,
         request: &Request,
-        market: impl FnOnce(Contract) -> Market,
+        market: impl FnOnce(Contract) -> M,
         now: Time,
-        emit: &mut impl FnMut(Update),
+        emit: &mut impl Listener,
     ) -> Result<(), Rejection> {
         let working = |id| self.order(id).copied().ok_or(Rejection::NotWorking(id));
         match *request {
-            Request::Place(ref new) => return self.place(new, &market(new.contract), now, emit),
+            Request::Place(ref new) => {
+                return self.place(new, market(new.contract).borrow(), now, emit);
+            }
             Request::Amend { order, size, kind } => {
                 let old = working(order)?;
                 let listing = Listing { size, kind, ..old.listing };
@@ -173,7 +195,7 @@ impl Book {
 
     /// Ends the day orders in `contract` whose session has closed by `now`.
     #[inline]
-    pub fn expire(&mut self, contract: Contract, now: Time, emit: &mut impl FnMut(Update)) {
+    pub fn expire(&mut self, contract: Contract, now: Time, emit: &mut impl Listener) {
         let is_due = |order: &&Resting| {
             order.expires.is_some_and(|at| at <= now) && order.listing.contract == contract
         };
@@ -190,7 +212,7 @@ impl Book {
         instrument: &Instrument,
         at: Time,
         last: impl FnOnce() -> Option<Price>,
-        emit: &mut impl FnMut(Update),
+        emit: &mut impl Listener,
     ) {
         while let Some(order) = self.orders.iter().find(|order| order.listing.contract == contract)
         {
@@ -201,7 +223,7 @@ impl Book {
         let (side, size) = (if lot.size > 0 { Side::Sell } else { Side::Buy }, lot.units());
         let fee = instrument.fee_per_side * size.into();
         let fill = Fill { at, order: None, contract, point_value, side, size, price, fee };
-        self.update(Update::Filled(fill), emit);
+        self.execute(&fill, emit);
     }
 
     /// What is left of `balance` after paying for all that is held but futures.
@@ -213,10 +235,10 @@ impl Book {
 
     /// Ends an order, and the legs that wait for it.
     #[inline]
-    pub fn end(&mut self, order: OrderId, how: Ending, emit: &mut impl FnMut(Update)) {
-        self.update(Update::Ended { order, how }, emit);
+    pub fn end(&mut self, order: OrderId, how: Ending, emit: &mut impl Listener) {
+        self.withdraw(order, how, emit);
         for leg in self.legs(order).into_iter().flatten() {
-            self.update(Update::Ended { order: leg.listing.id, how: Ending::Cancelled }, emit);
+            self.withdraw(leg.listing.id, Ending::Cancelled, emit);
         }
     }
 
@@ -226,11 +248,5 @@ impl Book {
         let waiting =
             |id| self.order(id).filter(|leg| entry.is_entry() && leg.listing.held).copied();
         [waiting(entry.stop_leg()), waiting(entry.target_leg())]
-    }
-
-    #[inline(always)]
-    pub fn update(&mut self, update: Update, emit: &mut impl FnMut(Update)) {
-        self.apply(&update);
-        emit(update);
     }
 }

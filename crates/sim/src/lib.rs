@@ -4,8 +4,10 @@
 
 mod book;
 mod generate;
+mod listener;
 mod matching;
 
 pub use book::{Book, Rejection, Resting, Update};
 pub use generate::generate;
+pub use listener::Listener;
 pub use matching::Candle;

@@ -7,12 +7,12 @@
 //! 3. Market and stop orders slip. A limit order never does, and by default must be traded through.
 //! 4. An exit fills no more than is held.
 
-use checkrein_kernel::{
-    Band, Bracket, Ending, Fill, Fills, LimitFill, Listing, OrderId, OrderKind,
-};
+use std::hint::select_unpredictable;
+
+use checkrein_kernel::{Band, Ending, Fill, Fills, LimitFill, Listing, OrderId, OrderKind};
 use checkrein_market::{Bar, Columns, Contract, Instrument, Price, Side, Time};
 
-use crate::{Book, Resting, Update};
+use crate::{Book, Listener, Resting};
 
 /// A bar in exact prices.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,18 +71,21 @@ impl Book {
         instrument: &Instrument,
         fills: Fills,
         candle: &Candle,
-        emit: &mut impl FnMut(Update),
+        emit: &mut impl Listener,
     ) {
         self.expire(contract, candle.opens, emit);
         let mid_bar = Time::from_millis(candle.opens.millis() + 1);
         let mut matcher = Matcher { instrument, fills, candle, mid_bar, entered_on_a_dip: false };
-        let mut latest = candle.opens;
+        let Candle { opens: mut latest, open, high, low, close } = *candle;
+        let (lowest, highest) =
+            (low.min(open).min(close).min(high), high.max(open).max(close).max(low));
         loop {
             let mut first: Option<(Phase, Price, &Listing)> = None;
             for order @ Resting { listing, since, .. } in &self.orders {
                 if !listing.held
                     && *since <= latest
                     && listing.contract == contract
+                    && !untouched(listing).holds(lowest, highest)
                     && let Some((phase, price)) = matcher.hit(order)
                     && first.is_none_or(|(earliest, ..)| phase < earliest)
                 {
@@ -105,16 +108,9 @@ impl Book {
         let (mut band, mut until) = (Band::ANY, Time::MAX);
         for order in self.orders.iter().filter(|order| order.listing.contract == contract) {
             until = until.min(order.expires.unwrap_or(Time::MAX));
-            band = band.and(match (order.listing.kind, order.listing.side) {
-                _ if order.listing.held => Band::ANY,
-                (OrderKind::Market, _) => Band::NONE,
-                (OrderKind::Stop(ceiling), Side::Buy) | (OrderKind::Limit(ceiling), Side::Sell) => {
-                    Band { ceiling, ..Band::ANY }
-                }
-                (OrderKind::Stop(floor) | OrderKind::Limit(floor), _) => {
-                    Band { floor, ..Band::ANY }
-                }
-            });
+            if !order.listing.held {
+                band = band.and(untouched(&order.listing));
+            }
         }
         (band, until)
     }
@@ -126,7 +122,7 @@ impl Book {
         price: Price,
         matcher: &Matcher<'_>,
         since: Time,
-        emit: &mut impl FnMut(Update),
+        emit: &mut impl Listener,
     ) {
         let Listing { id, contract, side, .. } = *listing;
         let reducible = || (self.held(contract) * -side.sign()).clamp(0, listing.size.into());
@@ -135,59 +131,62 @@ impl Book {
             let (at, point_value) = (matcher.candle.opens, matcher.instrument.point_value);
             let fee = matcher.instrument.fee_per_side * size.into();
             let fill = Fill { at, order: Some(id), contract, point_value, side, size, price, fee };
-            self.update(Update::Filled(fill), emit);
+            self.execute(&fill, emit);
         }
         if size < listing.size {
-            self.update(Update::Ended { order: id, how: Ending::Cancelled }, emit);
+            self.withdraw(id, Ending::Cancelled, emit);
         }
         if id.is_entry() {
-            self.wake(id.stop_leg(), price, since, emit);
-            return self.wake(id.target_leg(), price, since, emit);
+            return self.wake(id, price, since, emit);
         }
         let sibling = if id == id.stop_leg() { id.target_leg() } else { id.stop_leg() };
         if id.parent().is_some() && self.order(sibling).is_some() {
-            self.update(Update::Ended { order: sibling, how: Ending::Cancelled }, emit);
+            self.withdraw(sibling, Ending::Cancelled, emit);
         }
     }
 
-    /// Brings a leg to life, if it waits, now that its entry has filled at `fill`.
+    /// Brings to life the legs that wait for `entry`, now that it has filled at `fill`.
     #[inline]
-    fn wake(&mut self, leg: OrderId, fill: Price, since: Time, emit: &mut impl FnMut(Update)) {
-        let Some(&Resting { listing, level, .. }) = self.order(leg).filter(|leg| leg.listing.held)
-        else {
-            return;
-        };
-        let (bracket, entered) = (Bracket { stop: level, target: level }, listing.side.opposite());
-        let at = match listing.kind {
-            OrderKind::Stop(_) => bracket.stop_from(fill, entered),
-            _ => bracket.target_from(fill, entered),
-        };
-        let kind = at.map_or(listing.kind, |at| listing.kind.at(at));
-        let listing = Listing { kind, held: false, ..listing };
-        self.update(Update::Rested(Resting { listing, since, expires: None, level: None }), emit);
+    fn wake(&mut self, entry: OrderId, fill: Price, since: Time, emit: &mut impl Listener) {
+        for leg in &mut self.orders {
+            let (listing, level) = (&mut leg.listing, leg.level);
+            if !listing.held || listing.id.parent() != Some(entry) {
+                continue;
+            }
+            let is_stop = matches!(listing.kind, OrderKind::Stop(_));
+            let toward = if is_stop { listing.side.sign() } else { -listing.side.sign() };
+            let at = level.and_then(|level| level.from(fill, toward));
+            listing.kind = at.map_or(listing.kind, |at| listing.kind.at(at));
+            (listing.held, leg.since, leg.expires, leg.level) = (false, since, None, None);
+            emit.rested(leg);
+        }
+    }
+}
+
+/// The prices that cannot fill a live order.
+#[inline]
+fn untouched(order: &Listing) -> Band {
+    let (price, fills_above) = match order.kind {
+        OrderKind::Market => return Band::NONE,
+        OrderKind::Stop(price) => (price, order.side == Side::Buy),
+        OrderKind::Limit(price) => (price, order.side == Side::Sell),
+    };
+    let Band { floor, ceiling } = Band::ANY;
+    Band {
+        floor: select_unpredictable(fills_above, floor, price),
+        ceiling: select_unpredictable(fills_above, price, ceiling),
     }
 }
 
 impl Matcher<'_> {
     /// When and at what price this bar fills `order`.
-    #[inline]
+    #[inline(never)]
     fn hit(&self, order: &Resting) -> Option<(Phase, Price)> {
-        match order.listing.side {
-            Side::Buy => self.hit_facing(order, self.candle.high, self.candle.low, |price| price),
-            Side::Sell => self.hit_facing(order, self.candle.low, self.candle.high, |price| -price),
-        }
-    }
-
-    /// `flip` turns a sell's prices over, so that higher is always worse for the order.
-    #[inline]
-    fn hit_facing(
-        &self,
-        order: &Resting,
-        worst: Price,
-        best: Price,
-        flip: impl Fn(Price) -> Price,
-    ) -> Option<(Phase, Price)> {
-        let (Listing { id, kind, .. }, candle) = (order.listing, self.candle);
+        let (Listing { id, kind, side, .. }, candle) = (order.listing, self.candle);
+        // A sell's prices are turned over, so that higher is always worse for the order.
+        let flip = |price: Price| price * side.sign();
+        let (high, low) = (candle.high, candle.low);
+        let (worst, best) = select_unpredictable(side == Side::Buy, (high, low), (low, high));
         let (open, worst, best) = (flip(candle.open), flip(worst), flip(best));
         let on_tick = |price: Price| price.ceil_to(self.instrument.tick);
         let slipped =

@@ -9,7 +9,7 @@ use crate::{
     bars_file::{Chart, full_history},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Upcoming {
     /// The first time at which it can be acted on.
     pub at: Time,
@@ -68,6 +68,6 @@ pub fn upcoming(
         }
     }
     found.retain(|signal| within.is_none_or(|span| signal.at - now <= span));
-    found.sort_unstable();
+    found.sort_unstable_by_key(|one| (one.at, one.symbol, one.timeframe, one.strategy));
     Ok(found)
 }

@@ -1,6 +1,6 @@
 //! Prices an entry from our own quote and puts it through every check.
 
-use checkrein_market::{Instrument, Money, Price, Time};
+use checkrein_market::{Instrument, Money, Price, Session, Time};
 
 use super::{Gate, Refusals, Verdict, daily, discipline, limits, prop, sight, terms};
 use crate::{
@@ -34,6 +34,17 @@ pub(super) struct Priced {
 }
 
 impl Entry<'_> {
+    // Kept out of the loop over mandates, which nearly always runs once.
+    #[inline(never)]
+    fn check(&self, refusals: &mut Refusals) {
+        sight::check(self, refusals);
+        terms::check(self, refusals);
+        limits::check(self, refusals);
+        discipline::check(self, refusals);
+        daily::check(self, refusals);
+        prop::check(self, refusals);
+    }
+
     #[inline]
     pub(super) fn risk(&self) -> Option<Money> {
         Some(self.priced?.unit_risk? * self.proposal.size.into())
@@ -57,7 +68,7 @@ pub(super) struct Passed<'a> {
     pub(super) unit_risk: Money,
 }
 
-#[inline]
+#[inline(always)]
 fn price(mandate: &Mandate, market: &Market, proposal: &Proposal) -> Option<Priced> {
     let (instrument, side) = (&market.instrument, proposal.side);
     let quote = market.quote?.for_side(side);
@@ -82,7 +93,7 @@ fn price(mandate: &Mandate, market: &Market, proposal: &Proposal) -> Option<Pric
 }
 
 impl<'a> Gate<'a> {
-    #[inline]
+    #[inline(never)]
     pub(super) fn entry(
         self,
         proposal: &'a Proposal,
@@ -91,13 +102,14 @@ impl<'a> Gate<'a> {
         deferred: bool,
     ) -> Entry<'a> {
         let Self { state, facts, mandate } = self;
-        let (exposure, instrument) = (Exposure { state, facts, without }, &market.instrument);
+        let (exposure, instrument) =
+            (Exposure { without, ..Exposure::of(state, facts) }, &market.instrument);
         let priced = price(mandate, market, proposal);
         Entry { state, facts, mandate, exposure, proposal, market, instrument, deferred, priced }
     }
 
     /// Runs every check under every mandate in force. `without` is the order being replaced.
-    #[inline]
+    #[inline(always)]
     pub(super) fn examine(
         self,
         proposal: &'a Proposal,
@@ -110,12 +122,7 @@ impl<'a> Gate<'a> {
         let (mut priced, mut unit_risk) = (None, None);
         for mandate in self.mandate.in_force() {
             let entry = Self { mandate, ..self }.entry(proposal, market, without, deferred);
-            sight::check(&entry, &mut refusals);
-            terms::check(&entry, &mut refusals);
-            limits::check(&entry, &mut refusals);
-            discipline::check(&entry, &mut refusals);
-            daily::check(&entry, &mut refusals);
-            prop::check(&entry, &mut refusals);
+            entry.check(&mut refusals);
             priced = entry.priced;
             unit_risk = unit_risk.max(priced.and_then(|priced| priced.unit_risk));
         }
@@ -212,8 +219,10 @@ impl<'a> Gate<'a> {
             Authority::Arm => self.state.armed_until,
             Authority::Ticket(id) => self.state.ticket(id).map(|ticket| ticket.expires),
         };
-        let closes = [self.state.day.span, market.session].map(|span| span.map(|span| span.close));
-        closes.into_iter().flatten().chain(authority_ends).min().unwrap_or(Time::MAX)
+        let close = |span: Option<Session>| span.map_or(Time::MAX, |span| span.close);
+        close(self.state.day.span)
+            .min(close(market.session))
+            .min(authority_ends.unwrap_or(Time::MAX))
     }
 }
 

@@ -5,7 +5,7 @@ use checkrein_market::{Contract, Kind, Money};
 use super::{Refusals, entry::Entry, require};
 use crate::{Refusal, Source, risk, state::RATE_WINDOW};
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     check_amounts(entry, refusals);
     refusals.check(check_open_symbols(entry));
@@ -14,7 +14,7 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
 }
 
 /// The checks that a smaller order could pass.
-#[inline]
+#[inline(always)]
 pub(super) fn check_amounts(entry: &Entry<'_>, refusals: &mut Refusals) {
     refusals.check(check_order_size(entry));
     refusals.check(check_position_size(entry));
@@ -27,7 +27,10 @@ pub(super) fn check_amounts(entry: &Entry<'_>, refusals: &mut Refusals) {
         refusals.check(check_order_notional(entry, notional));
         refusals.check(check_total_notional(entry, notional));
         refusals.check(check_rolling_notional(entry, notional));
-        refusals.check(check_buying_power(entry, notional));
+        // Margin on futures is left to the broker.
+        if entry.instrument.kind != Kind::Future {
+            refusals.check(check_buying_power(entry, notional));
+        }
     }
 }
 
@@ -53,7 +56,7 @@ fn check_open_symbols(entry: &Entry<'_>) -> Result<(), Refusal> {
     // Exposure, not positions: otherwise two quick orders both take the last slot.
     let (symbol, limit) = (entry.instrument.symbol, entry.mandate.limits.open_symbols);
     let count = entry.exposure.symbol_count() + 1;
-    require(entry.exposure.includes(symbol) || count <= limit, || Refusal::TooManySymbols {
+    require(count <= limit || entry.exposure.includes(symbol), || Refusal::TooManySymbols {
         symbol,
         count,
         limit,
@@ -75,11 +78,10 @@ fn check_strategy_risk(entry: &Entry<'_>, risk: Money) -> Result<(), Refusal> {
 
 #[inline]
 fn check_daily_loss(entry: &Entry<'_>, risk: Money) -> Result<(), Refusal> {
-    let open_risk = entry.exposure.open_risk(entry.mandate);
+    let open_risk = entry.exposure.search(Ok(Money::ZERO), |all| all.open_risk(entry.mandate));
     let open_risk = open_risk.map_err(|contract| Refusal::UnboundedRisk { contract })?;
-    let (day_pnl, open_pnl) =
-        (risk::day_pnl(entry.state, entry.facts), risk::open_pnl(entry.state, entry.facts));
-    let used = risk::daily_loss_used(day_pnl, open_pnl, open_risk);
+    let open_pnl = entry.exposure.search(Money::ZERO, |all| risk::open_pnl(all.state, all.facts));
+    let used = risk::daily_loss_used(entry.state.day.pnl(open_pnl), open_pnl, open_risk);
     let limit = entry.mandate.limits.daily_loss;
     require(used + risk <= limit, || Refusal::DailyLoss { risk, used, limit })
 }
@@ -105,12 +107,7 @@ fn check_rolling_notional(entry: &Entry<'_>, added: Money) -> Result<(), Refusal
     require(notional <= limit, || Refusal::RollingNotional { notional, limit })
 }
 
-/// Margin on futures is left to the broker.
-#[inline]
 fn check_buying_power(entry: &Entry<'_>, notional: Money) -> Result<(), Refusal> {
-    if entry.instrument.kind == Kind::Future {
-        return Ok(());
-    }
     let power =
         entry.facts.broker.buying_power.ok_or(Refusal::Unreadable { source: Source::Balance })?;
     let available = (power - entry.exposure.reserved_cash()).max(Money::ZERO);

@@ -91,7 +91,7 @@ pub(crate) struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    #[inline]
+    #[inline(always)]
     fn pass(self, intent: Intent, not_after: Time) -> Verdict {
         Verdict::Admitted(Admitted { intent, expires: not_after.min(self.facts.now + INTENT_LIFE) })
     }
@@ -129,5 +129,9 @@ impl Refusals {
 /// `Ok` if `holds`. The refusal is built only if it does not.
 #[inline]
 fn require(holds: bool, refusal: impl FnOnce() -> Refusal) -> Result<(), Refusal> {
-    if holds { Ok(()) } else { Err(refusal()) }
+    if holds {
+        return Ok(());
+    }
+    std::hint::cold_path();
+    Err(refusal())
 }

@@ -7,10 +7,17 @@ use crate::{Attempt, Refusal};
 
 #[inline]
 pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
-    let Some(attempt) = &entry.state.attempt else {
-        let floor_unknown = entry.mandate.prop.is_some() && entry.mandate.is_real();
-        return refusals.check(require(!floor_unknown, || Refusal::NoAttempt));
-    };
+    match &entry.state.attempt {
+        Some(attempt) => check_attempt(entry, attempt, refusals),
+        None => {
+            let floor_unknown = entry.mandate.prop.is_some() && entry.mandate.is_real();
+            refusals.check(require(!floor_unknown, || Refusal::NoAttempt));
+        }
+    }
+}
+
+#[inline(never)]
+fn check_attempt(entry: &Entry<'_>, attempt: &Attempt, refusals: &mut Refusals) {
     refusals.check(require(attempt.is_running(), || Refusal::AttemptOver {
         standing: attempt.standing,
     }));

@@ -8,7 +8,7 @@ use crate::{Expect, Order, Refusal, Source, hours};
 /// How far two clocks may differ before neither is trusted.
 pub const CLOCK_TOLERANCE: Duration = Duration::minutes(1);
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     let Entry { state, facts, market, .. } = *entry;
     let unreadable = |source| Refusal::Unreadable { source };
@@ -21,18 +21,21 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     refusals.check(require(error <= CLOCK_TOLERANCE, || Refusal::ClockWrong { error }));
     refusals.check(require(!state.day.is_over(facts.now), || Refusal::DayNotBegun));
     refusals.check(check_tripped(entry));
-    refusals.check(check_outcomes(entry));
+    refusals.check(entry.exposure.search(Ok(()), |_| check_outcomes(entry)));
     refusals.check(check_positions(entry));
-    facts
-        .broker
-        .other_home()
-        .into_iter()
-        .for_each(|contract| refusals.add(Refusal::OtherHome { contract }));
+    if let Some(contract) = entry.exposure.search(None, |_| facts.broker.other_home()) {
+        refusals.add(Refusal::OtherHome { contract });
+    }
     let contract = market.contract;
     let can_trade = market.is_open(facts.now) || (entry.deferred && market.session.is_some());
     refusals.check(require(can_trade, || Refusal::MarketClosed { contract }));
     refusals.check(hours::check_quote(entry.mandate, market, facts.now));
-    // Today's loss is only as good as the prices of everything else that is held.
+    entry.exposure.search((), |_| check_held_quotes(entry, refusals));
+}
+
+/// Today's loss is only as good as the prices of everything else that is held.
+fn check_held_quotes(entry: &Entry<'_>, refusals: &mut Refusals) {
+    let Entry { state, facts, .. } = *entry;
     for contract in state.trading_lots().map(|lot| lot.contract) {
         let market = facts.market(contract).ok_or(Refusal::NoQuote { contract });
         refusals
@@ -63,7 +66,11 @@ fn check_outcomes(entry: &Entry<'_>) -> Result<(), Refusal> {
 
 #[inline]
 fn check_positions(entry: &Entry<'_>) -> Result<(), Refusal> {
-    match entry.facts.broker.mismatch(entry.state) {
+    let broker = &entry.facts.broker;
+    if entry.exposure.is_bare && broker.positions.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(());
+    }
+    match broker.mismatch(entry.state) {
         Some((contract, Some(brokers))) => Err(Refusal::PositionMismatch {
             contract,
             ours: entry.state.net_size(contract),

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{Level, OrderKind, Refusal, hours};
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     let Entry { proposal, instrument, .. } = *entry;
     let (contract, symbol) = (proposal.contract, instrument.symbol);
@@ -22,21 +22,22 @@ pub(super) fn check(entry: &Entry<'_>, refusals: &mut Refusals) {
     refusals.check(require(!writes_option, || Refusal::ShortOption));
     refusals.check(require(proposal.size > 0, || Refusal::ZeroSize));
     let (stop, target) = (proposal.bracket.stop.map(amount), proposal.bracket.target.map(amount));
-    let prices = stop.into_iter().chain(target).chain(proposal.kind.price());
-    prices.for_each(|price| refusals.check(check_tick(instrument, price)));
+    for price in [stop, target, proposal.kind.price()] {
+        refusals.check(price.map_or(Ok(()), |price| check_tick(instrument, price)));
+    }
     if let Some(priced) = &entry.priced {
         refusals
             .check(require(priced.unit_risk.is_some() || writes_option, || Refusal::StopRequired));
         refusals.check(check_stop(entry, priced));
         refusals.check(check_target(entry, priced));
         refusals.check(check_band(entry, priced));
-        refusals.check(check_crossing(entry, priced));
+        refusals.check(entry.exposure.search(Ok(()), |_| check_crossing(entry, priced)));
     }
     if proposal.bracket.on_underlying().is_some() {
         refusals.check(super::option::check_underlying(entry));
     }
     refusals.check(check_sign(entry));
-    refusals.check(check_holder(entry));
+    refusals.check(entry.exposure.search(Ok(()), |_| check_holder(entry)));
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! Turns fills into positions, profit and closed trades. Nothing else moves money.
 
-use checkrein_market::{Contract, Money, Price, Side, Time};
+use checkrein_market::{Contract, Money, Price, Side, Time, lists::remove};
 
 use crate::{
     Authority, Closing, EntryTerms, ExitReason, Fill, Lot, OrderId, OwnersLot, Position, State,
@@ -10,8 +10,15 @@ use crate::{
 impl State {
     #[inline]
     pub(super) fn fill(&mut self, fill: &Fill) -> Option<Trade> {
+        match fill.order {
+            Some(order) if self.owners.is_empty() => self.fill_ours(order, fill),
+            _ => self.fill_beside_owners(fill),
+        }
+    }
+
+    #[cold]
+    fn fill_beside_owners(&mut self, fill: &Fill) -> Option<Trade> {
         let closed = match fill.order {
-            Some(order) if self.owners.is_empty() => return self.fill_ours(order, fill),
             Some(order) => self.fill_ours(order, fill),
             None => self.fill_owners(fill),
         };
@@ -24,43 +31,56 @@ impl State {
         self.retire_id(id);
         self.day.traded = true;
         self.realise(-fill.fee);
-        let (mut terms, mut reason, mut first) = (None, None, true);
-        if let Some(order) = self.orders.iter_mut().find(|order| order.id == id) {
-            (terms, reason, first) = (order.terms, order.reason, order.filled == 0);
+        let place = self.orders.iter().position(|order| order.id == id);
+        let (mut reason, mut first, mut rolls, mut done) = (None, true, false, None);
+        if let Some(order) = place.and_then(|place| self.orders.get_mut(place)) {
+            (reason, first) = (order.reason, order.filled == 0);
+            rolls = order.terms.as_ref().is_some_and(|terms| terms.authority == Authority::Roll);
             order.filled = order.filled.saturating_add(fill.size);
-            if order.remaining().max(order.remaining_if_changed()) == 0 {
-                self.orders.retain(|order| order.id != id);
-            }
+            done = place.filter(|_| order.remaining().max(order.remaining_if_changed()) == 0);
         }
-        let rolls = terms.is_some_and(|terms| terms.authority == Authority::Roll);
-        if rolls && self.buy_for_roll(fill).is_some() {
+        let closed = if rolls && self.buy_for_roll(fill).is_some() {
             self.note_opened(fill);
-            return None;
-        }
-        self.day.entries += u32::from(id.is_entry() && first);
-        let (rest, closed) = self.reduce(fill, reason.unwrap_or(ExitReason::Flatten));
-        if rest.size > 0 {
-            self.note_opened(&rest);
-            // If the ledger has lost an entry's terms, its leg still tells where the stop belongs.
-            let leg = self.order(id.stop_leg()).and_then(|leg| leg.kind.price());
-            match self.add(&rest, terms.as_ref()) {
-                Some(position) if id.is_entry() => position.stop = position.stop.or(leg),
-                Some(position) => {
-                    position.closing =
-                        Some(Closing { keep: 0, reason: ExitReason::Repair, paused_until: None });
-                }
-                None => {}
+            None
+        } else {
+            self.day.entries += u32::from(id.is_entry() && first);
+            let mut rest = *fill;
+            let closed = self.reduce(&mut rest, reason.unwrap_or(ExitReason::Flatten));
+            if rest.size > 0 {
+                self.open(id, &rest, place);
             }
+            closed
+        };
+        // Last, since its terms were needed until now.
+        if let Some(place) = done {
+            remove(&mut self.orders, place);
         }
         closed
+    }
+
+    /// Adds what is left of a fill of the order `id`, which is in `place` if it is known.
+    #[inline]
+    fn open(&mut self, id: OrderId, fill: &Fill, place: Option<usize>) {
+        self.note_opened(fill);
+        let terms = place.and_then(|place| self.orders.get(place)?.terms.as_ref());
+        let position = add(&mut self.positions, fill, terms);
+        if !id.is_entry() {
+            let reason = ExitReason::Repair;
+            position.closing = Some(Closing { keep: 0, reason, paused_until: None });
+        } else if position.stop.is_none() {
+            // If the ledger has lost an entry's terms, its leg still tells where the stop belongs.
+            let leg = self.orders.iter().find(|order| order.id == id.stop_leg());
+            position.stop = leg.and_then(|leg| leg.kind.price());
+        }
     }
 
     /// A trade by hand first undoes an accident, then works off the owner's own trading lot, and
     /// then Checkrein's position. A long-term holding comes last, so that Checkrein never goes on
     /// to sell part of one.
     fn fill_owners(&mut self, fill: &Fill) -> Option<Trade> {
+        let mut rest = *fill;
         if self.owners_lot(fill.contract).is_some_and(|owners| owners.long_term) {
-            let (rest, closed) = self.reduce(fill, ExitReason::Outside);
+            let closed = self.reduce(&mut rest, ExitReason::Outside);
             self.trade_owners_lot(&rest);
             return closed;
         }
@@ -71,8 +91,7 @@ impl State {
         let size = fill.size.saturating_sub(closes.try_into().unwrap_or(u32::MAX));
         self.note_opened(&Fill { size, ..*fill });
         let undoes = self.has_accident(fill.contract);
-        let (rest, closed) =
-            if undoes { self.reduce(fill, ExitReason::Outside) } else { (*fill, None) };
+        let closed = if undoes { self.reduce(&mut rest, ExitReason::Outside) } else { None };
         self.trade_owners_lot(&rest);
         closed
     }
@@ -92,7 +111,6 @@ impl State {
     }
 
     /// A broker holds one net quantity, so opposite lots of ours and the owner's cancel out.
-    #[inline]
     fn net_off(&mut self, fill: &Fill) -> Option<Trade> {
         let owners = self.owners_lot(fill.contract)?;
         let position = self.position(fill.contract)?;
@@ -103,60 +121,44 @@ impl State {
         let size = position.lot.closed_by(owners.lot.size).unsigned_abs().try_into().ok()?;
         let transfer = Fill { side: position.side(), size, fee: Money::ZERO, ..*fill };
         self.trade_owners_lot(&transfer);
-        self.reduce(&Fill { side: transfer.side.opposite(), ..transfer }, ExitReason::Outside).1
+        self.reduce(&mut Fill { side: transfer.side.opposite(), ..transfer }, ExitReason::Outside)
     }
 
-    /// Sets `fill` against our position. Returns what is left of it, and the trade if it closed.
-    #[inline]
-    fn reduce(&mut self, fill: &Fill, reason: ExitReason) -> (Fill, Option<Trade>) {
-        let Some(position) = self.position_mut(fill.contract) else { return (*fill, None) };
+    /// Sets `fill` against our position, and leaves the rest in it. Returns the trade if it closed.
+    #[inline(always)]
+    fn reduce(&mut self, fill: &mut Fill, reason: ExitReason) -> Option<Trade> {
+        let mut positions = self.positions.iter_mut().enumerate();
+        let (place, position) = positions.find(|(_, held)| held.lot.contract == fill.contract)?;
         let closed = position.lot.closed_by(fill.units());
         if closed == 0 {
-            return (*fill, None);
+            return None;
         }
-        let fee = fill.fee.share(closed.abs(), fill.size.into());
+        let sold = closed.unsigned_abs() as u32;
+        let fee = fill.fee.share(sold.into(), fill.size.into());
         let profit = position.lot.trade(-closed, fill.price);
-        let reason = position.moved_stop().filter(|_| reason == ExitReason::Stop).unwrap_or(reason);
-        let trade = &mut position.trade;
-        trade.exit_value += fill.point_value.value(fill.price, closed.abs());
+        let moved = if reason == ExitReason::Stop { position.moved_stop() } else { None };
+        let (reason, trade) = (moved.unwrap_or(reason), &mut position.trade);
+        trade.exit_value += fill.point_value.value(fill.price, sold.into());
         trade.gross += profit;
         trade.fees += fee;
         trade.exit = Some((fill.at, reason));
-        let units = position.lot.units();
+        let (units, net) = (position.lot.units(), trade.net());
         position.closing.take_if(|closing| units <= closing.keep);
-        let finished = (units == 0).then_some(position.trade);
         self.realise(profit);
-        if finished.is_some() {
-            self.positions.retain(|position| position.lot.size != 0);
+        (fill.size, fill.fee) = (fill.size - sold, fill.fee - fee);
+        let rolls = reason == ExitReason::Roll && {
+            let finished = self.positions.get(place).filter(|_| units == 0).map(|held| held.trade);
+            self.sell_for_roll(fill, sold, finished)
+        };
+        if units > 0 {
+            return None;
         }
-        let sold = closed.unsigned_abs() as u32;
-        let rolls = reason == ExitReason::Roll && self.sell_for_roll(fill, sold, finished);
-        let finished = finished.filter(|_| !rolls);
-        if let Some(trade) = &finished {
-            self.score(trade.net(), fill.at);
+        if !rolls {
+            self.score(net, fill.at);
         }
-        let size = fill.size - sold;
-        (Fill { size, fee: fill.fee - fee, ..*fill }, finished)
-    }
-
-    #[inline]
-    fn add(&mut self, fill: &Fill, terms: Option<&EntryTerms>) -> Option<&mut Position> {
-        if self.position(fill.contract).is_none() {
-            self.positions.push(Position::opened_by(fill, terms));
-        }
-        let position = self.position_mut(fill.contract)?;
-        let units = i64::from(fill.size);
-        position.lot.trade(fill.units(), fill.price);
-        position.last_added = fill.at;
-        position.trade.size = position.trade.size.saturating_add(fill.size);
-        position.trade.entry_value += fill.point_value.value(fill.price, units);
-        position.trade.fees += fill.fee;
-        if let Some(stop) = terms.and_then(|terms| terms.bracket.stop_from(fill.price, fill.side)) {
-            position.plan_stop(stop, fill.price, units);
-        } else if terms.is_some_and(|terms| terms.bracket.on_underlying().is_some()) {
-            position.trade.planned_risk += fill.point_value.value(fill.price, units);
-        }
-        Some(position)
+        let finished = self.positions.get(place).filter(|_| !rolls).map(|held| held.trade);
+        remove(&mut self.positions, place);
+        finished
     }
 
     pub(super) fn adopt(&mut self, contract: Contract, stop: Option<Price>) {
@@ -170,12 +172,11 @@ impl State {
         let (price, point_value) = (lot.average_price(), lot.point_value);
         let (at, size, fee) = (self.now, lot.units(), Money::ZERO);
         let fill = Fill { at, order: None, contract, point_value, side, size, price, fee };
-        if let Some(position) = self.add(&fill, None) {
-            // The average price is rounded, and the cost must not be.
-            position.lot.cost += lot.cost - point_value.value(price, lot.size);
-            position.lot.mark = lot.mark;
-            stop.into_iter().for_each(|stop| position.plan_stop(stop, price, size.into()));
-        }
+        let position = add(&mut self.positions, &fill, None);
+        // The average price is rounded, and the cost must not be.
+        position.lot.cost += lot.cost - point_value.value(price, lot.size);
+        position.lot.mark = lot.mark;
+        stop.into_iter().for_each(|stop| position.plan_stop(stop, price, size.into()));
     }
 
     #[inline]
@@ -199,12 +200,38 @@ impl State {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_opened(&mut self, fill: &Fill) {
         while self.opened.pop_front_if(|(at, _)| fill.at - *at >= NOTIONAL_WINDOW).is_some() {}
         let notional = fill.point_value.value(fill.price, fill.size.into()).abs();
         self.opened.push_back((fill.at, notional));
     }
+}
+
+#[inline(always)]
+fn add<'p>(
+    positions: &'p mut Vec<Position>,
+    fill: &Fill,
+    terms: Option<&EntryTerms>,
+) -> &'p mut Position {
+    let position = match positions.iter().position(|held| held.lot.contract == fill.contract) {
+        #[expect(clippy::indexing_slicing, reason = "it was just found there")]
+        Some(place) => &mut positions[place],
+        None => positions.push_mut(Position::opened_by(fill, terms)),
+    };
+    let units = i64::from(fill.size);
+    let value = fill.point_value.value(fill.price, units);
+    position.lot.trade(fill.units(), fill.price);
+    position.last_added = fill.at;
+    position.trade.size = position.trade.size.saturating_add(fill.size);
+    position.trade.entry_value += value;
+    position.trade.fees += fill.fee;
+    if let Some(stop) = terms.and_then(|terms| terms.bracket.stop_from(fill.price, fill.side)) {
+        position.plan_stop(stop, fill.price, units);
+    } else if terms.is_some_and(|terms| terms.bracket.on_underlying().is_some()) {
+        position.trade.planned_risk += value;
+    }
+    position
 }
 
 impl Position {

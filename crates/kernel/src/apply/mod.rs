@@ -4,16 +4,17 @@ mod fills;
 mod options;
 mod orders;
 
-use checkrein_market::{Contract, Money, Price, Session};
+use checkrein_market::{Contract, Money, Price, Session, Time};
 
 pub use self::orders::CLOSE_PAUSE;
-use crate::{Attempt, Change, Day, Event, Lot, OwnersLot, Standing, State, Trade, Trailing, Trip};
+use crate::{
+    Attempt, Change, Day, Ending, Event, Fill, Intent, Listing, Lot, OrderId, OwnersLot, Standing,
+    State, Trade, Trailing, Trip,
+};
 
 /// Applies one event, and returns the trade that it closed, if any.
-// Inlined so that a backtest, which knows each change's variant, builds no event in memory.
-#[inline(always)]
 pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
-    state.now = state.now.max(event.at);
+    let Applying(state) = Applying::at(event.at, state);
     match &event.change {
         Change::Filled(fill) => return state.fill(fill),
         Change::Intended(intent) => state.intend(intent),
@@ -74,6 +75,49 @@ pub fn apply(state: &mut State, event: &Event) -> Option<Trade> {
         }
     }
     None
+}
+
+/// [`apply`] for the changes that every trade makes, without building their events. A backtest
+/// keeps no ledger, and would spend more time on that than on applying them.
+#[derive(Debug)]
+pub struct Applying<'a>(&'a mut State);
+
+impl<'a> Applying<'a> {
+    #[inline]
+    pub fn at(time: Time, state: &'a mut State) -> Self {
+        state.now = state.now.max(time);
+        Self(state)
+    }
+
+    #[inline]
+    pub fn state(&self) -> &State {
+        self.0
+    }
+
+    #[inline]
+    pub fn change(&mut self, change: Change) {
+        apply(self.0, &Event { at: self.0.now, change });
+    }
+
+    #[inline]
+    pub fn intended(&mut self, intent: &Intent) {
+        self.0.intend(intent);
+    }
+
+    #[inline]
+    pub fn listed(&mut self, listing: &Listing) {
+        self.0.list(listing);
+    }
+
+    #[inline]
+    pub fn filled(&mut self, fill: &Fill) -> Option<Trade> {
+        self.0.fill(fill)
+    }
+
+    #[inline]
+    pub fn ended(&mut self, order: OrderId, how: Ending) {
+        self.0.end(order, how);
+    }
 }
 
 impl Lot {

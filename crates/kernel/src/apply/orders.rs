@@ -1,10 +1,10 @@
 //! An order's life from its intent to its end.
 
-use checkrein_market::{Contract, Duration};
+use checkrein_market::{Contract, Duration, Price, lists::remove};
 
 use crate::{
-    Answer, Authority, Ending, ExitReason, Expect, INTENT_LIFE, Intent, Listing, Order, OrderId,
-    OrderKind, Pending, Position, Request, State, state::RATE_WINDOW,
+    Answer, Authority, Ending, ExitReason, Expect, INTENT_LIFE, Intent, Listing, NewOrder, Order,
+    OrderId, OrderKind, Pending, Position, Request, State, state::RATE_WINDOW,
 };
 
 /// How long a position keeps its stop after the broker rejects its exit.
@@ -33,39 +33,56 @@ impl State {
 
     #[inline]
     pub(super) fn intend(&mut self, intent: &Intent) {
-        let (id, since) = (intent.request.order(), self.now);
-        let pending = |expect| Pending::new(expect, since);
-        let expect = match intent.request {
-            Request::Place(new) => {
-                self.retire_id(id);
-                if !self.lost_targets.is_empty() {
-                    self.replace_target(&new);
-                }
-                let listed =
-                    |listing| Order { pending: Some(pending(Expect::Listed)), ..order_of(listing) };
-                new.listings(new.reference).for_each(|listing| self.orders.push(listed(listing)));
-                Expect::Listed
+        match intent.request {
+            Request::Place(ref new) => self.place(new, intent),
+            Request::Amend { order, size, kind } => {
+                self.change(order, Expect::Amended { size, kind }, intent);
             }
-            Request::Amend { size, kind, .. } => Expect::Amended { size, kind },
-            Request::Cancel { .. } => Expect::Gone,
-        };
-        let Some(order) = self.order_mut(id) else { return };
+            Request::Cancel { order } => self.change(order, Expect::Gone, intent),
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, new: &NewOrder, intent: &Intent) {
+        self.retire_id(new.id);
+        if !self.lost_targets.is_empty() {
+            self.replace_target(new);
+        }
+        let (first, pending) = (self.orders.len(), Some(Pending::new(Expect::Listed, self.now)));
+        new.for_each_listing(
+            new.reference,
+            #[inline(always)]
+            |listing| self.orders.push(Order { pending, ..order_of(*listing) }),
+        );
+        self.note_intent(first, new.kind.price(), intent);
+    }
+
+    fn change(&mut self, id: OrderId, expect: Expect, intent: &Intent) {
+        let mut orders = self.orders.iter_mut().enumerate();
+        let Some((place, order)) = orders.find(|(_, order)| order.id == id) else { return };
         // The earlier change may yet take effect, so the order counts at the larger size.
         order.size = order.size.max(order.filled + order.remaining_if_changed());
-        order.overtaken = order.pending.filter(|_| expect != Expect::Listed);
-        order.pending = Some(Pending { overtakes: order.overtaken.is_some(), ..pending(expect) });
+        order.overtaken = order.pending;
+        let overtakes = order.overtaken.is_some();
+        order.pending = Some(Pending { overtakes, ..Pending::new(expect, self.now) });
+        let price = match expect {
+            Expect::Amended { kind, .. } if kind != order.kind => kind.price(),
+            _ => None,
+        };
+        self.note_intent(place, price, intent);
+    }
+
+    /// What `intent` means for the order in `place`, which it gives a new `price`, and for its position.
+    #[inline(always)]
+    fn note_intent(&mut self, place: usize, price: Option<Price>, intent: &Intent) {
+        let Some(order) = self.orders.get_mut(place) else { return };
         if intent.terms.is_some() {
             order.terms = intent.terms;
         }
         if order.kind == OrderKind::Market {
             order.reason = intent.closing.map(|closing| closing.reason);
         }
-        let stop = match expect {
-            Expect::Listed => order.kind.price(),
-            Expect::Amended { kind, .. } => kind.price().filter(|_| kind != order.kind),
-            Expect::Gone => None,
-        };
-        let (contract, stop) = (order.contract, stop.filter(|_| order.is_stop_loss()));
+        let (contract, stop) = (order.contract, price.filter(|_| order.is_stop_loss()));
         if let Some(position) = self.position_mut(contract) {
             position.closing = intent.closing.or(position.closing);
             stop.into_iter().for_each(|price| position.tighten(price));
@@ -75,7 +92,7 @@ impl State {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_entry(&mut self, authority: Authority) {
         let now = self.now;
         self.day.traded = true;
@@ -115,6 +132,12 @@ impl State {
         }
     }
 
+    #[cold]
+    fn learn_of(&mut self, listing: &Listing) {
+        self.retire_id(listing.id);
+        self.orders.push(Order { listed_at: Some(self.now), ..order_of(*listing) });
+    }
+
     #[inline]
     pub(super) fn list(&mut self, listing: &Listing) {
         let listed_at = Some(self.now);
@@ -124,10 +147,7 @@ impl State {
                 (order.kind, order.size, order.held) = (listing.kind, listing.size, listing.held);
                 order.pending.take_if(|pending| pending.expect.is_met_by(listing));
             }
-            None => {
-                self.retire_id(listing.id);
-                self.orders.push(Order { listed_at, ..order_of(*listing) });
-            }
+            None => self.learn_of(listing),
         }
         if let (OrderKind::Stop(price), false) =
             (listing.kind, listing.held || listing.id.is_entry())
@@ -160,7 +180,8 @@ impl State {
 
     #[inline]
     pub(super) fn end(&mut self, id: OrderId, how: Ending) {
-        let Some(order) = self.order(id) else { return self.retire_id(id) };
+        let found = self.orders.iter().enumerate().find(|(_, order)| order.id == id);
+        let Some((place, order)) = found else { return self.retire_id(id) };
         let (contract, is_stop, is_market) =
             (order.contract, order.is_stop_loss(), order.kind == OrderKind::Market);
         // Legs that never came alive go with their entry. Live ones wait for the broker's word.
@@ -168,7 +189,10 @@ impl State {
         if order.held && how != Ending::Filled {
             self.lose_leg(id);
         }
-        self.orders.retain(|o| o.id != id && !(stillborn && o.held && o.id.parent() == Some(id)));
+        remove(&mut self.orders, place);
+        if stillborn && id.is_entry() {
+            self.orders.retain(|leg| !(leg.held && leg.id.parent() == Some(id)));
+        }
         if id.is_entry() || matches!(how, Ending::Filled | Ending::Absent | Ending::Resolved) {
             return;
         }

@@ -65,12 +65,15 @@ impl SizeLimit {
     pub fn of(&self, instrument: &Instrument) -> Option<u32> {
         match self {
             Self::All(limit) => Some(*limit),
-            Self::ByKindOrSymbol(table) => {
-                let by_symbol = table.get(instrument.symbol.as_str());
-                by_symbol.or_else(|| table.get(instrument.kind.name())).copied()
-            }
+            Self::ByKindOrSymbol(table) => look_up(table, instrument),
         }
     }
+}
+
+#[inline(never)]
+fn look_up(table: &BTreeMap<String, u32>, instrument: &Instrument) -> Option<u32> {
+    let by_symbol = table.get(instrument.symbol.as_str());
+    by_symbol.or_else(|| table.get(instrument.kind.name())).copied()
 }
 
 impl<'de> Deserialize<'de> for SizeLimit {

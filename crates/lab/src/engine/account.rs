@@ -1,15 +1,18 @@
 //! The kernel's state and a paper broker's book, wired together without a ledger between them.
 
-use std::mem::ManuallyDrop;
+use std::hint::cold_path;
 
 use checkrein_kernel::{
-    Action, Answer, Attempt, BrokerFacts, BrokerPosition, Calm, Change, Duty, Event, Facts,
-    Mandate, Market, Refusal, Standing, State, Trade, Verdict, admit, apply, calm, duties, new_day,
+    Action, Answer, Applying, Attempt, BrokerFacts, BrokerPosition, Calm, Change, Duty, Ending,
+    Event, Facts, Fill, Mandate, Market, OrderId, Refusal, Standing, State, Trade, Verdict, admit,
+    apply, calm, duties, new_day,
 };
 use checkrein_market::{Contract, Kind, Money, Time};
 use checkrein_setups::{Planned, Size, SizedBy};
 use checkrein_signals::Strategy;
-use checkrein_sim::{Book, Rejection, Update};
+use checkrein_sim::{Book, Listener, Rejection, Resting};
+
+use super::Origin;
 
 /// More than any moment can make due.
 const MOST_DUTIES: usize = 10_000;
@@ -19,6 +22,8 @@ pub(super) struct Account<'a> {
     pub(super) state: State,
     pub(super) facts: Facts,
     pub(super) book: Book,
+    /// The tape and tenure whose setup is in the facts.
+    pub(super) described: Option<Origin>,
     starting_balance: Money,
 }
 
@@ -33,7 +38,7 @@ impl<'a> Account<'a> {
         let facts = Facts { now: Time::MIN, watched: true, broker, ..Facts::default() };
         let (mut state, book) = <(State, Book)>::default();
         state.now = Time::MIN;
-        let mut account = Self { mandate, state, facts, book, starting_balance };
+        let mut account = Self { mandate, state, facts, book, described: None, starting_balance };
         if mandate.needs_approval() {
             account.record(Change::Armed { until: Time::MAX });
         }
@@ -136,10 +141,13 @@ impl<'a> Account<'a> {
             return Err(codes(&verdict).unwrap_or_default());
         };
         let (at, request) = (facts.now, admitted.request());
-        apply(state, &Event { at, change: Change::Intended(*admitted.intent()) });
-        let market = state.order(request.order()).and_then(|order| facts.market(order.contract));
+        let mut kernel = Applying::at(at, state);
+        kernel.intended(admitted.intent());
+        let order = kernel.state().order(request.order());
+        let market = order.and_then(|order| facts.market(order.contract));
+        let mut reporter = Reporter { kernel, mandate, closed: |_: &Trade| () };
         let taken = match market {
-            Some(market) => book.take(request, |_| *market, at, &mut listener(state, at)),
+            Some(market) => book.take(request, |_| market, at, &mut reporter),
             None => Err(Rejection::NotWorking(request.order())),
         };
         taken.map_err(|rejection| {
@@ -149,34 +157,18 @@ impl<'a> Account<'a> {
         })
     }
 
-    /// Lends the book with a listener that tells the kernel of each change to it, and that leaves
-    /// a trade that closes in `closed`. A fill counts on the trading day when it happened.
+    /// Lends the book with a listener that tells the kernel of each change to it, and `closed` of a
+    /// trade that closes.
     #[inline]
-    pub(super) fn listen<'s>(
-        &'s mut self,
-        closed: &'s mut Option<Trade>,
-    ) -> (&'s mut Book, impl FnMut(Update)) {
-        let (state, mandate, at) = (&mut self.state, self.mandate, self.facts.now);
-        (
-            &mut self.book,
-            #[inline(always)]
-            move |update: Update| {
-                if let Update::Filled(fill) = &update
-                    && state.day.is_over(fill.at)
-                {
-                    begin_day(state, mandate, fill.at, at);
-                }
-                if let Some(trade) = hear(state, at, update) {
-                    *closed = Some(trade);
-                }
-            },
-        )
+    pub(super) fn listen(&mut self, closed: impl FnMut(&Trade)) -> (&mut Book, impl Listener) {
+        let kernel = Applying::at(self.facts.now, &mut self.state);
+        (&mut self.book, Reporter { kernel, mandate: self.mandate, closed })
     }
 
     #[inline]
     pub(super) fn has_exposure_in(&self, contract: Contract) -> bool {
-        self.book.held(contract) != 0
-            || self.book.orders.iter().any(|order| order.listing.contract == contract)
+        self.book.orders.iter().any(|order| order.listing.contract == contract)
+            || self.book.held(contract) != 0
     }
 
     #[inline]
@@ -190,23 +182,37 @@ impl<'a> Account<'a> {
     }
 }
 
-/// The event is not dropped. It owns no memory, and dropping it would need it built in memory.
-#[inline(always)]
-fn hear(state: &mut State, at: Time, update: Update) -> Option<Trade> {
-    apply(state, &ManuallyDrop::new(Event { at, change: update.into() }))
+/// Takes the place of reconciling with the broker's lists.
+struct Reporter<'a, F> {
+    kernel: Applying<'a>,
+    mandate: &'a Mandate,
+    closed: F,
 }
 
-#[inline]
-fn listener(state: &mut State, at: Time) -> impl FnMut(Update) {
-    #[inline(always)]
-    move |update| _ = hear(state, at, update)
-}
+impl<F: FnMut(&Trade)> Listener for Reporter<'_, F> {
+    #[inline]
+    fn rested(&mut self, resting: &Resting) {
+        self.kernel.listed(&resting.listing);
+    }
 
-#[cold]
-fn begin_day(state: &mut State, mandate: &Mandate, of: Time, at: Time) {
-    new_day(state, mandate, of)
-        .into_iter()
-        .for_each(|change| _ = apply(state, &Event { at, change }));
+    /// A fill counts on the trading day when it happened.
+    #[inline]
+    fn filled(&mut self, fill: &Fill) {
+        if self.kernel.state().day.is_over(fill.at) {
+            cold_path();
+            if let Some(change) = new_day(self.kernel.state(), self.mandate, fill.at) {
+                self.kernel.change(change);
+            }
+        }
+        if let Some(trade) = &self.kernel.filled(fill) {
+            (self.closed)(trade);
+        }
+    }
+
+    #[inline]
+    fn ended(&mut self, order: OrderId, how: Ending) {
+        self.kernel.ended(order, how);
+    }
 }
 
 /// `None` if it was admitted.

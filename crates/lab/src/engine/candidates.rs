@@ -2,20 +2,21 @@
 
 use std::{ops::Range, sync::mpsc, thread::Scope};
 
-use checkrein_kernel::{Facts, Setup};
+use checkrein_kernel::Setup;
 use checkrein_market::{Calendar, Time};
 use checkrein_signals::{Evaluator, Mtf, Signal, Strategy};
 
-use super::{Origin, Tenure};
+use super::{Origin, Tenure, account::Account};
 use crate::{
     Backtest,
     frame::{Frame, Timeline, just_after},
     tape::Tape,
 };
 
-const BLOCK: usize = 16 * 1024;
+/// Bars at a time: few enough to stay in the processor's cache.
+pub(super) const BLOCK: usize = 8 * 1024;
 /// Few enough that their memory is used again, which is far cheaper than getting more.
-const BLOCKS_AHEAD: usize = 8;
+const BLOCKS_AHEAD: usize = 16;
 
 /// An evaluator for each timeframe of each tape. They keep every series that they compute.
 #[derive(Debug)]
@@ -26,11 +27,19 @@ pub(crate) struct Charts<'a> {
 
 impl<'a> Charts<'a> {
     pub(crate) fn new(backtest: &'a Backtest<'a>) -> Self {
+        Self::with(backtest, |evaluator| evaluator)
+    }
+
+    pub(super) fn for_many_runs(backtest: &'a Backtest<'a>) -> Self {
+        Self::with(backtest, Evaluator::for_many_runs)
+    }
+
+    fn with(backtest: &'a Backtest<'a>, adjust: fn(Evaluator<'a>) -> Evaluator<'a>) -> Self {
         let read: Vec<_> = backtest.voters().flat_map(Strategy::other_symbols).collect();
         let others: Vec<_> =
             backtest.tapes.iter().filter(|tape| read.contains(&&tape.instrument.symbol)).collect();
         let chart = |tape: &'a Tape, frame: &'a Frame| {
-            let alone = Evaluator::new(&frame.bars, &tape.instrument);
+            let alone = adjust(Evaluator::new(&frame.bars, &tape.instrument));
             let add = |chart: Evaluator<'a>, other: &&'a Tape| {
                 chart.with_other(&other.finest.bars, &other.instrument)
             };
@@ -38,6 +47,10 @@ impl<'a> Charts<'a> {
         };
         let charts = |tape: &'a Tape| tape.frames().map(|frame| chart(tape, frame)).collect();
         Self { backtest, evaluators: backtest.tapes.iter().map(charts).collect() }
+    }
+
+    pub(super) fn values_kept(&self) -> usize {
+        self.evaluators.iter().flatten().map(|(_, evaluator)| evaluator.values_kept()).sum()
     }
 
     pub(super) fn get(
@@ -85,11 +98,12 @@ impl<'a> Charts<'a> {
                 index: 0,
                 next_at: Time::MIN,
             };
-            stream.move_to(0);
+            stream.next_block();
             Some(stream)
         };
         let streams: Vec<_> = tenures.iter().enumerate().filter_map(stream).collect();
-        Candidates { next_at: earliest(&streams), streams }
+        let next_at = streams.iter().map(|stream| stream.next_at).min().unwrap_or(Time::MAX);
+        Candidates { next_at, streams }
     }
 }
 
@@ -135,18 +149,23 @@ pub(super) struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
-    /// The preferred candidate for `now`, if there is one, with its setup put in `facts`. All
+    /// The preferred candidate for `now`, if there is one, with its setup put in the facts. All
     /// others up to now are passed over.
     #[inline]
-    pub(super) fn take(&mut self, now: Time, facts: &mut Facts) -> Option<(Candidate, Origin)> {
-        let mut taken = None;
+    pub(super) fn take(&mut self, now: Time, account: &mut Account) -> Option<(Candidate, Origin)> {
+        let Account { facts, described, .. } = account;
+        let (mut taken, mut next_at) = (None, Time::MAX);
         for stream in &mut self.streams {
             while stream.next_at <= now {
                 if stream.next_at == now
                     && taken.is_none()
                     && let Some(&found) = stream.block.get(stream.index)
                 {
-                    let setup = facts.setup.insert(stream.setup);
+                    let setup = match &mut facts.setup {
+                        Some(setup) if *described == Some(stream.origin) => setup,
+                        other => other.insert(stream.setup),
+                    };
+                    *described = Some(stream.origin);
                     checkrein_setups::fired(
                         setup,
                         found.signal.side,
@@ -157,15 +176,11 @@ impl Candidates<'_> {
                 }
                 stream.move_to(stream.index + 1);
             }
+            next_at = next_at.min(stream.next_at);
         }
-        self.next_at = earliest(&self.streams);
+        self.next_at = next_at;
         taken
     }
-}
-
-#[inline]
-fn earliest(streams: &[Stream]) -> Time {
-    streams.iter().fold(Time::MAX, |earliest, stream| earliest.min(stream.next_at))
 }
 
 /// One strategy's candidates on one tape.
@@ -182,11 +197,16 @@ struct Stream<'a> {
 impl Stream<'_> {
     #[inline]
     fn move_to(&mut self, index: usize) {
-        self.index = index;
-        if index >= self.block.len() {
-            (self.block, self.index) = (self.blocks.next().unwrap_or_default(), 0);
+        match self.block.get(index) {
+            Some(candidate) => (self.index, self.next_at) = (index, candidate.at),
+            None => self.next_block(),
         }
-        self.next_at = self.block.get(self.index).map_or(Time::MAX, |candidate| candidate.at);
+    }
+
+    #[cold]
+    fn next_block(&mut self) {
+        (self.block, self.index) = (self.blocks.next().unwrap_or_default(), 0);
+        self.next_at = self.block.first().map_or(Time::MAX, |candidate| candidate.at);
     }
 }
 

@@ -7,18 +7,28 @@
 mod account;
 mod candidates;
 mod daily;
+mod pool;
 mod seat;
 
-use std::{collections::BTreeMap, ops::Range, thread};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    thread::{self, Scope},
+};
 
 use checkrein_kernel::{Attempt, Calm, ExitReason, Standing};
 use checkrein_market::{Money, Side, Time};
 use checkrein_setups::Planned;
 use checkrein_signals::Strategy;
 
-pub(crate) use self::candidates::Charts;
-use self::{account::Account, candidates::Candidate, daily::Daily, seat::Seat};
-use crate::{Backtest, frame::just_after};
+use self::{account::Account, daily::Daily, seat::Seat};
+pub(crate) use self::{candidates::Charts, pool::Pool};
+use crate::{
+    Backtest,
+    frame::just_after,
+    pnl::{self, Tally},
+    tape::Tape,
+};
 
 /// That search for signals, one for each strategy and symbol.
 const MOST_THREADS: usize = 16;
@@ -102,6 +112,8 @@ impl<'a> Course<'a> {
 struct Engine<'a> {
     account: Account<'a>,
     seats: Vec<Seat<'a>>,
+    /// How many seats are busy. Their markets are the first of the facts', and the rest may be stale.
+    busy: usize,
     tenures: &'a [Tenure<'a>],
     daily: Option<Daily<'a>>,
     /// Closed trades and their result, by setup, which decide its size.
@@ -111,72 +123,109 @@ struct Engine<'a> {
     /// As of the last change to the account. `None` if no bar may be skipped.
     calm: Option<Calm>,
     every_bar: bool,
+    end: Time,
     run: Run,
 }
 
 impl Backtest<'_> {
     pub(crate) fn run<'a>(&'a self, course: Course<'a>) -> Run {
-        let Course { tenures, charts, shared, attempt, is_alone } = course;
-        let traded = || self.tapes.iter().enumerate().filter(|(_, tape)| tape.traded);
-        let is_threaded = is_alone && traded().count() * tenures.len() <= MOST_THREADS;
-        thread::scope(|scope| {
-            let scope = is_threaded.then_some(scope);
-            let seat =
-                |(index, tape)| Seat::new(tape, charts.candidates(index, tenures, shared, scope));
-            let engine = Engine::new(self, traded().map(seat).collect(), tenures);
-            Engine { daily: Daily::new(self, tenures, charts), ..engine }.run(attempt)
-        })
+        let streams = self.traded().count() * course.tenures.len();
+        let is_threaded = course.is_alone && streams <= MOST_THREADS;
+        thread::scope(|scope| Engine::new(self, course, is_threaded.then_some(scope)).finish())
+    }
+
+    /// What each of `courses` gains each day. They go through the bars together, a stretch at a
+    /// time, so that each stretch is fetched from memory once. `tick` is called once for each.
+    pub(crate) fn run_together<'a>(
+        &'a self,
+        courses: Vec<Course<'a>>,
+        tick: &dyn Fn(),
+    ) -> Vec<pnl::Daily> {
+        let begin = |course| (Engine::new(self, course, None), Tally::new(self));
+        let mut runs: Vec<_> = courses.into_iter().map(begin).collect();
+        let followers = runs.iter_mut().skip(1).flat_map(|(engine, _)| &mut engine.seats);
+        followers.for_each(Seat::never_preload);
+        let stamps = self.traded().map(|(_, tape)| tape.finest.bars.time.as_slice());
+        let longest = stamps.max_by_key(|stamps| stamps.len()).unwrap_or_default();
+        let pauses = longest.iter().step_by(candidates::BLOCK).skip(1).chain([&Time::MAX]);
+        let (stretches, count) = (pauses.clone().count(), runs.len());
+        for (stretch, &pause) in pauses.enumerate() {
+            for (engine, tally) in &mut runs {
+                engine.run_before(pause);
+                tally.add(&engine.run.trades);
+                engine.run.trades.clear();
+            }
+            (count * stretch / stretches..count * (stretch + 1) / stretches).for_each(|_| tick());
+        }
+        runs.into_iter().map(|(engine, tally)| tally.finish(&engine.finish())).collect()
+    }
+
+    fn traded(&self) -> impl Iterator<Item = (usize, &Tape)> {
+        self.tapes.iter().enumerate().filter(|(_, tape)| tape.traded)
     }
 }
 
 impl<'a> Engine<'a> {
-    fn new(backtest: &'a Backtest<'a>, seats: Vec<Seat<'a>>, tenures: &'a [Tenure<'a>]) -> Self {
+    fn new<'b: 'a>(
+        backtest: &'b Backtest<'b>,
+        course: Course<'b>,
+        scope: Option<&'a Scope<'a, '_>>,
+    ) -> Self {
+        let Course { tenures, charts, shared, attempt, .. } = course;
         let first_of = |tenure: &Tenure| {
             tenures.iter().take_while(|other| other.strategy.name != tenure.strategy.name).count()
         };
+        let seat =
+            |(index, tape)| Seat::new(tape, charts.candidates(index, tenures, shared, scope));
+        let mut account = Account::new(&backtest.spec.mandate, backtest.balance());
+        let end = attempt.as_ref().map_or(Time::MAX, |&(_, end)| end);
+        attempt.into_iter().for_each(|(attempt, _)| account.begin(attempt));
         Self {
-            account: Account::new(&backtest.spec.mandate, backtest.balance()),
-            seats,
+            account,
+            seats: backtest.traded().map(seat).collect(),
+            busy: 0,
             tenures,
-            daily: None,
+            daily: Daily::new(backtest, tenures, charts),
             tallies: vec![(0, Money::ZERO); tenures.len()],
             tally_of: tenures.iter().map(first_of).collect(),
             calm: None,
             every_bar: backtest.spec.every_bar,
+            end,
             run: Run::default(),
         }
     }
 
-    fn run(mut self, attempt: Option<(Attempt, Time)>) -> Run {
-        let end = attempt.as_ref().map_or(Time::MAX, |&(_, end)| end);
-        if let Some((attempt, _)) = attempt {
-            self.account.begin(attempt);
-        }
-        while !self.account.is_decided() && self.account.facts.now < end {
-            match self.next_moment().min(end) {
-                Time::MAX => break,
-                now => self.visit(now),
-            }
-        }
+    fn finish(mut self) -> Run {
+        self.run_before(Time::MAX);
         let open = self.seats.iter().filter_map(|seat| seat.still_open(&self.account)).collect();
         Run { open, standing: self.account.standing(), ..self.run }
+    }
+
+    #[inline(never)]
+    fn run_before(&mut self, pause: Time) {
+        while !self.account.is_decided() && self.account.facts.now < self.end {
+            let now = self.next_moment().min(self.end);
+            if now >= pause {
+                return;
+            }
+            self.visit(now);
+        }
     }
 
     /// When something can next happen. [`Time::MAX`] once nothing can.
     #[inline]
     fn next_moment(&mut self) -> Time {
-        let Account { state, facts, book, .. } = &self.account;
-        let (soon, mut next, mut until) = (just_after(facts.now), Time::MAX, Time::MAX);
+        let (mut next, mut until) = (Time::MAX, Time::MAX);
+        let soon = just_after(self.account.facts.now);
         for seat in &mut self.seats {
             match &self.calm {
                 _ if !seat.is_busy => next = next.min(seat.candidates.next_at),
                 None => until = soon,
-                Some(calm) => {
-                    let (band, expires) = book.calm(seat.market.contract);
-                    seat.band = band.and(calm.band(state, facts, seat.market.contract));
-                    until = until.min(calm.until).min(expires).min(seat.wakes_at()).max(soon);
-                }
+                Some(calm) => until = until.min(seat.rest(&self.account, calm)).max(soon),
             }
+        }
+        if self.busy == 0 {
+            return next;
         }
         if until > soon {
             for seat in self.seats.iter_mut().filter(|seat| seat.is_busy) {
@@ -184,7 +233,9 @@ impl<'a> Engine<'a> {
             }
         }
         if until < next {
-            next = self.seats.iter_mut().map(|seat| seat.moment_from(until)).fold(next, Time::min);
+            for seat in &mut self.seats {
+                next = next.min(seat.moment_from(until));
+            }
         }
         next
     }
@@ -192,82 +243,84 @@ impl<'a> Engine<'a> {
     #[inline]
     fn visit(&mut self, now: Time) {
         self.account.facts.now = now;
-        self.account.facts.markets.clear();
-        let is_still = self.calm.as_ref().is_some_and(|calm| now < calm.until);
-        if self.account.state.has_exposure() || !is_still {
+        if self.busy > 0 || self.calm.as_ref().is_none_or(|calm| calm.until <= now) {
             self.catch_up();
         }
         for index in 0..self.seats.len() {
-            let Some(seat) = self.seats.get_mut(index) else { break };
-            let was_busy = seat.is_busy;
-            seat.is_busy = was_busy && self.account.has_exposure_in(seat.market.contract);
-            if seat.is_busy || seat.candidates.next_at > now {
-                continue;
-            }
-            if let Some((candidate, origin)) = seat.candidates.take(now, &mut self.account.facts) {
-                if !was_busy {
-                    seat.look(now, candidate.signal.row + 1);
-                    self.account.facts.markets.push(seat.market);
-                }
-                self.propose(index, &candidate, origin);
+            if self.seats.get(index).is_some_and(|it| !it.is_busy && it.candidates.next_at <= now) {
+                self.propose(index);
             }
         }
     }
 
     #[inline]
     fn catch_up(&mut self) {
-        for seat in self.seats.iter_mut().filter(|seat| seat.is_busy) {
-            if let Some(closed) = seat.catch_up(&mut self.account) {
-                let place = self.tally_of.get(closed.origin.tenure as usize);
-                if let Some((trades, net)) = place.and_then(|&at| self.tallies.get_mut(at)) {
+        let Self { account, seats, busy, tallies, tally_of, run, .. } = self;
+        *busy = 0;
+        for seat in seats.iter_mut().filter(|seat| seat.is_busy) {
+            seat.catch_up(account, &mut |closed| {
+                let place = tally_of.get(closed.origin.tenure as usize);
+                if let Some((trades, net)) = place.and_then(|&at| tallies.get_mut(at)) {
                     (*trades, *net) = (*trades + 1, *net + closed.net());
                 }
-                self.run.trades.push(closed);
-                self.account.review();
+                run.trades.push(closed);
+            });
+            if seat.is_busy {
+                seat.show(&mut account.facts.markets, *busy);
+                *busy += 1;
             }
-            self.account.facts.markets.push(seat.market);
         }
-        self.account.read_broker();
-        self.settle();
+        account.read_broker();
+        let calm = self.calm.insert(account.calm());
+        if self.every_bar || !calm.is_certain {
+            self.settle();
+        }
     }
 
     /// Carries out the duties, and finds how long no more can fall due.
-    #[inline]
+    #[inline(never)]
     fn settle(&mut self) {
-        self.calm = Some(self.account.calm());
-        if self.every_bar || !self.calm.as_ref().is_some_and(|calm| calm.is_certain) {
-            let is_done = self.account.do_duties();
-            self.calm = (is_done && !self.every_bar).then(|| self.account.calm());
+        let is_done = self.account.do_duties();
+        self.calm = (is_done && !self.every_bar).then(|| self.account.calm());
+        let Self { account, seats, busy, .. } = self;
+        // A cancelled entry frees its seat, and the others' markets move up.
+        *busy = 0;
+        for seat in seats.iter_mut().filter(|seat| seat.is_busy) {
+            seat.is_busy = account.has_exposure_in(seat.market.contract);
+            if seat.is_busy {
+                seat.show(&mut account.facts.markets, *busy);
+                *busy += 1;
+            }
         }
     }
 
-    #[inline]
-    fn propose(&mut self, index: usize, candidate: &Candidate, origin: Origin) {
+    #[inline(never)]
+    fn propose(&mut self, index: usize) {
+        let Self { account, run, .. } = self;
+        let (Some(seat), now) = (self.seats.get_mut(index), account.facts.now) else { return };
+        let Some((candidate, origin)) = seat.candidates.take(now, account) else { return };
         let tenure = origin.tenure as usize;
-        let (Some(seat), Some(Tenure { strategy, .. })) =
-            (self.seats.get_mut(index), self.tenures.get(tenure))
-        else {
-            return;
-        };
-        let Some(planned) =
-            Planned::new(&seat.market.instrument, &candidate.signal, candidate.close)
-        else {
-            return self.run.refuse(vec!["stop_too_far"]);
+        let Some(Tenure { strategy, .. }) = self.tenures.get(tenure) else { return };
+        seat.look(now, candidate.signal.row + 1);
+        seat.show(&mut account.facts.markets, self.busy);
+        let instrument = &seat.market.instrument;
+        let Some(planned) = Planned::new(instrument, &candidate.signal, candidate.close) else {
+            return run.refuse(vec!["stop_too_far"]);
         };
         if let Some(daily) = &self.daily {
-            daily.tell(&mut self.account.facts, tenure, seat.market.instrument.calendar);
+            daily.tell(&mut account.facts, tenure, instrument.calendar);
         }
         let tally = self.tally_of.get(tenure).and_then(|&place| self.tallies.get(place));
         let proven = tally.is_some_and(|&(trades, net)| Planned::is_proven(trades, net));
-        if let Err(codes) = self.account.enter(&planned, strategy, &seat.market, proven) {
-            return self.run.refuse(codes);
+        if let Err(codes) = account.enter(&planned, strategy, &seat.market, proven) {
+            return run.refuse(codes);
         }
-        seat.entered(origin, strategy.timeframe, self.account.facts.now);
-        self.run.admitted += 1;
+        seat.entered(origin, strategy.timeframe, now);
+        (self.busy, run.admitted) = (self.busy + 1, run.admitted + 1);
         // The gate admits no entry that a duty would cancel at once, so only the next bar matters.
         self.calm = None;
         if self.every_bar {
-            self.account.do_duties();
+            self.settle();
         }
     }
 }

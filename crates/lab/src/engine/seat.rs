@@ -1,6 +1,6 @@
 //! One symbol's place in a run: how far its bars have got, and what the kernel is told of it.
 
-use checkrein_kernel::{Band, ExitReason, Market, Progress, Quote, Trade};
+use checkrein_kernel::{Band, Calm, ExitReason, Market, Progress, Quote, Trade};
 use checkrein_market::{Price, Time, Timeframe};
 use checkrein_sim::Candle;
 
@@ -21,6 +21,8 @@ pub(super) struct Seat<'a> {
     pub(super) candidates: Candidates<'a>,
     /// As of the last look.
     pub(super) market: Market,
+    /// Whether the facts have had it since the day last turned.
+    is_shown: bool,
     /// Until when the market's session and contract stand.
     market_lasts: Time,
     /// How many bars had closed at the last look, and a guess at how many will have at the next.
@@ -29,7 +31,7 @@ pub(super) struct Seat<'a> {
     preloaded: usize,
     /// Whether anything is held or working. The fields below mean something only then.
     pub(super) is_busy: bool,
-    pub(super) band: Band,
+    band: Band,
     origin: Origin,
     entry_row: usize,
     next_break: Time,
@@ -46,6 +48,7 @@ impl<'a> Seat<'a> {
             line,
             candidates,
             market: Market::new(instrument.symbol.into(), instrument, Time::default()),
+            is_shown: false,
             market_lasts: Time::MIN,
             closed: 0,
             guess: 0,
@@ -69,15 +72,42 @@ impl<'a> Seat<'a> {
         (self.is_busy, self.origin, self.timeframe) = (true, origin, timeframe);
     }
 
-    /// When a roll or a bar that the exit rules read ends any calm.
+    /// For a run that follows another, which has just fetched the same bars.
+    pub(super) fn never_preload(&mut self) {
+        self.preloaded = usize::MAX;
+    }
+
+    /// Puts its market in `place`, ahead of any that is out of date. Most often it is there already.
     #[inline]
-    pub(super) fn wakes_at(&self) -> Time {
-        let read = self.reading.map(|(frame, row)| frame.timeline().closes(row));
-        self.next_break.min(read.unwrap_or(Time::MAX))
+    pub(super) fn show(&mut self, markets: &mut Vec<Market>, place: usize) {
+        let Market { contract, quote, progress, .. } = self.market;
+        match markets.get_mut(place) {
+            Some(shown) if self.is_shown && shown.contract.symbol == contract.symbol => {
+                (shown.quote, shown.progress) = (quote, progress);
+            }
+            _ => self.show_afresh(markets, place),
+        }
+    }
+
+    #[cold]
+    fn show_afresh(&mut self, markets: &mut Vec<Market>, place: usize) {
+        markets.truncate(place);
+        markets.push(self.market);
+        self.is_shown = true;
+    }
+
+    /// Finds the prices at which nothing happens to it, and returns until when that holds.
+    #[inline(never)]
+    pub(super) fn rest(&mut self, account: &Account, calm: &Calm) -> Time {
+        let (Account { state, facts, book, .. }, contract) = (account, self.market.contract);
+        let (band, expires) = book.calm(contract);
+        self.band = band.and(calm.band(state, facts, contract));
+        let read = self.reading.map_or(Time::MAX, |(frame, row)| frame.timeline().closes(row));
+        calm.until.min(expires).min(self.next_break).min(read)
     }
 
     /// When the first bar that leaves the band closes, if that is before `horizon`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn first_stir(&mut self, horizon: Time) -> Option<Time> {
         let mut start = self.closed;
         while self.line.closes(start) < horizon {
@@ -102,18 +132,21 @@ impl<'a> Seat<'a> {
     }
 
     /// Trades the last bar to have closed, the others having been calm, and settles a roll.
-    /// Returns the trade that this closed.
-    #[inline]
-    pub(super) fn catch_up(&mut self, account: &mut Account) -> Option<Closed> {
-        let (now, fills, mut trade) = (account.facts.now, account.mandate.fills, None);
-        let (contract, instrument, seen) =
-            (self.market.contract, &self.tape.instrument, self.closed);
+    /// `keep` is given the trade that this closes.
+    #[inline(never)]
+    pub(super) fn catch_up(&mut self, account: &mut Account, keep: &mut impl FnMut(Closed)) {
+        let (now, fills, seen) = (account.facts.now, account.mandate.fills, self.closed);
+        let (contract, instrument) = (self.market.contract, &self.tape.instrument);
         self.seek(now.min(self.next_break), self.guess);
-        let (book, mut hear) = account.listen(&mut trade);
+        if account.book.held(contract) == 0 {
+            self.entry_row = self.closed.saturating_sub(1);
+        }
+        let mut closed = false;
+        let (book, mut hear) = account.listen(|trade| {
+            closed = true;
+            keep(self.record_of(trade));
+        });
         if let Some(candle) = self.last_candle().filter(|_| self.closed > seen) {
-            if book.held(contract) == 0 {
-                self.entry_row = self.closed - 1;
-            }
             book.trade(contract, instrument, fills, &candle, &mut hear);
         }
         book.expire(contract, now, &mut hear);
@@ -122,13 +155,16 @@ impl<'a> Seat<'a> {
             book.settle(contract, instrument, self.next_break, || self.last_price(), &mut hear);
         }
         drop(hear);
-        let closed = trade.as_ref().map(|trade| self.record_of(trade));
-        if rolls {
-            self.seek(now, 0);
+        if closed {
+            account.review();
         }
-        self.read_market(now, !rolls);
-        self.read_progress(account);
-        closed
+        self.is_busy = account.has_exposure_in(contract);
+        if self.is_busy {
+            self.read_market(now, true);
+            self.read_progress(account);
+        } else {
+            (self.reading, self.market.progress) = (None, None);
+        }
     }
 
     /// Brings the market up to `now`. `guess` is how many bars are thought to have closed.
@@ -159,6 +195,7 @@ impl<'a> Seat<'a> {
         let contract = if keeps_contract { self.market.contract } else { instrument.front(now) };
         let bar = Some(self.tape.finest.bars.timeframe().duration());
         self.market = Market { progress, bar, ..Market::new(contract, instrument, now) };
+        self.is_shown = false;
         let day = instrument.calendar.whole_day(instrument.calendar.trading_day(now));
         self.market_lasts = self.market.session.map_or(now, |session| session.close.min(day.close));
     }

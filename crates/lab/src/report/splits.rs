@@ -110,7 +110,7 @@ impl Backtest<'_> {
             [
                 group(trades, each().map(|one| names.get(one.origin.tenure as usize)), |name| name),
                 group(trades, each().map(|one| Some(tape(one)?.instrument.symbol)), |name| name),
-                group(trades, each().map(|trade| Some(trade.side)), |side| side.direction()),
+                group(trades, each().map(|trade| Some(trade.side.direction())), |side| side),
                 group(trades, each().map(|trade| Some(trade.reason)), exit_name),
                 group(trades, weekdays, |day| WEEKDAYS.get(day).copied().unwrap_or_default()),
                 group(trades, regimes, |regime| regime),

@@ -7,6 +7,7 @@
 
 use std::{cell::Cell, ops::Range, sync::OnceLock};
 
+use checkrein_market::lists;
 use ta_lib::{Core, abstract_api::FuncId};
 
 use crate::{
@@ -73,10 +74,9 @@ impl Ordering {
         let (joints, [one, other]) = (before.map(|block| block.ends), &mut buffers);
         let left = left.values(on, rows, joints.map(|[left, _]| left), one)?;
         let right = right.values(on, rows, joints.map(|[_, right]| right), other)?;
-        let compare = |(a, b): (&f64, &f64)| {
-            u8::from(a < b) * BELOW + u8::from(a == b) * EQUAL + u8::from(a > b) * ABOVE
-        };
-        let order = left.iter().zip(right).map(compare).collect();
+        let compare =
+            |a, b| u8::from(a < b) * BELOW + u8::from(a == b) * EQUAL + u8::from(a > b) * ABOVE;
+        let order = lists::pairwise(left, right, compare);
         let ends = [*left.last()?, *right.last()?];
         BUFFERS.set(buffers);
         Some(Block { order, ends })
