@@ -13,7 +13,7 @@ mod overview;
 mod place;
 mod tool_commands;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
 use checkrein_tools::Failure;
 use clap::{Args, FromArgMatches};
@@ -33,11 +33,18 @@ fn main() -> ExitCode {
     checkrein_store::Home::set_courier(ops::alerts::courier);
     let done = shortcut(hook::NAME, hook::run)
         .or_else(|| shortcut(ops::tick::NAME, ops::tick::run))
-        .map_or_else(run, |done| done.map(|()| ExitCode::SUCCESS));
+        .map_or_else(run, |done| done.map(|()| exit_at_once()));
     done.unwrap_or_else(|failure| {
         warn!("error: {failure}");
         ExitCode::FAILURE
     })
+}
+
+/// Returning would have the allocator hand back its pages one by one, which takes a twentieth of
+/// a hook's time.
+fn exit_at_once() -> ExitCode {
+    let _ = std::io::stdout().flush();
+    signal_hook::low_level::exit(0)
 }
 
 /// Runs a command that must start quickly, without building every other command's parser.
