@@ -174,7 +174,7 @@ fn every_bundled_futures_strategy_fires_both_ways_on_real_bars() {
         let bars = minutes.resample(strategy.timeframe, mnq().calendar).unwrap();
         let signals = Evaluator::new(&bars, &instrument("NQ")).signals(strategy);
         let sides: std::collections::BTreeSet<_> =
-            signals.iter().map(|signal| signal.side).collect();
+            signals.iter().map(|signal| signal.side.sign()).collect();
         assert_eq!(sides.len(), 2, "{} has {} signals", strategy.name, signals.len());
     }
 }
