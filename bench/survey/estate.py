@@ -171,6 +171,8 @@ class Estate:
         mandate = write(self.folder / "mandate.toml", "".join(accounts))
         self.run("init", "--sim", "--mandate", mandate, "--bars", f"MNQ={self.bars}", "--at", f"{NOW:%FT%TZ}")
         run(TARGET / "release/checkrein-faults", "history", self.home, str(self.count["ledger records"]))
+        # Each account's first turn makes its ledger, which no later call has to.
+        self.run("status")
         self.run("init", home=self.real)
         self.run("attach", self.desk)
         self.run("calc", "python", Path(sys.executable).resolve())
