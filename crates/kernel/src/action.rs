@@ -141,12 +141,12 @@ impl Bracket {
     /// Where the stop stands once an entry on `side` has filled at `fill`.
     #[inline]
     pub fn stop_from(&self, fill: Price, side: Side) -> Option<Price> {
-        self.stop?.from(fill, -side.sign())
+        self.stop?.after(fill, side.sign(), true)
     }
 
     #[inline]
     pub fn target_from(&self, fill: Price, side: Side) -> Option<Price> {
-        self.target?.from(fill, side.sign())
+        self.target?.after(fill, side.sign(), false)
     }
 
     /// The stop and the target, if either is a price of an option's underlying.
@@ -170,9 +170,10 @@ pub enum Level {
 }
 
 impl Level {
-    /// Its price after a fill at `fill`. A distance lies above that if `toward` is 1, and below if -1.
+    /// Its price once an entry whose side has this `sign` has filled at `fill`.
     #[inline]
-    pub fn from(self, fill: Price, toward: i64) -> Option<Price> {
+    pub fn after(self, fill: Price, sign: i64, is_stop: bool) -> Option<Price> {
+        let toward = if is_stop { -sign } else { sign };
         match self {
             Self::Distance(distance) => Some(fill + distance * toward),
             Self::Price(price) => Some(price),

@@ -126,7 +126,7 @@ impl Gate<'_> {
         let Some(attempt) = state.attempt.as_ref().filter(|attempt| attempt.is_running()) else {
             return (ours, None);
         };
-        let equity = attempt.balance + open;
+        let equity = attempt.equity_with(open);
         let daily = attempt.profile.daily_loss.map(|limit| limit + equity - attempt.last_close);
         let loss = ours.min(equity - attempt.floor()).min(daily.unwrap_or(Money::MAX));
         (loss, (attempt.profile.trailing == Trailing::Intraday).then(|| attempt.peak - equity))

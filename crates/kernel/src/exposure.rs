@@ -30,7 +30,8 @@ impl<'a> Exposure<'a> {
         self.state.entries().filter(move |order| Some(order.id) != self.without)
     }
 
-    /// The result of `search`, which on a bare account is known to be `if_bare`.
+    /// The result of `search`, which on a bare account is known to be `if_bare`. So it may read
+    /// only lots and orders: not tickets, the day or the broker's positions.
     #[inline(always)]
     pub(crate) fn search<T>(&self, if_bare: T, search: impl FnOnce(Self) -> T) -> T {
         #[cold]

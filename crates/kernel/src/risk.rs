@@ -72,7 +72,13 @@ pub(crate) fn equity(state: &State, facts: &Facts) -> Option<Money> {
 
 impl Attempt {
     pub(crate) fn equity(&self, state: &State, facts: &Facts) -> Money {
-        self.balance + open_pnl(state, facts)
+        self.equity_with(open_pnl(state, facts))
+    }
+
+    /// When the open positions stand at `open`.
+    #[inline]
+    pub(crate) fn equity_with(&self, open: Money) -> Money {
+        self.balance + open
     }
 }
 

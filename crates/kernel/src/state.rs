@@ -1,4 +1,5 @@
-//! All that one account remembers. It changes only through [`apply`](crate::apply).
+//! All that one account remembers. It changes only through [`apply`](crate::apply), of which
+//! [`Applying`](crate::Applying) is another form.
 
 use std::collections::VecDeque;
 

@@ -182,7 +182,8 @@ impl Backtest<'_> {
         Ok(Sweep { format: FORMAT, inputs, grid: grid.clone(), seconds, variants })
     }
 
-    /// As many for each core. Neighbours go to different ones, so that all take about as long.
+    /// Splits `variants` into the same number of batches for each core. Neighbours go to different
+    /// batches, so that all take about as long.
     fn batches(&self, variants: &[usize]) -> Vec<Vec<usize>> {
         let cores = rayon::current_num_threads();
         let size = (BARS_UNDER_WAY / (cores * self.bars())).clamp(1, LARGEST_BATCH);

@@ -123,33 +123,27 @@ impl Tape {
             (band.floor.to_f64() + self.margin, band.ceiling.to_f64() - self.margin);
         let (bars, start) = (&self.finest.bars, rows.start);
         let rows = start..rows.end.min(bars.len());
-        let (highs, lows) = (bars.high.get(rows.clone())?, bars.low.get(rows)?);
+        let is_outside = move |high, low| (high >= ceiling) | (low <= floor);
         if !self.is_sound {
-            return self.first_outside_in_any_column(start, highs.len(), floor, ceiling);
+            return self.first_in_any_column(rows, is_outside);
         }
-        Some(start + first_pair(highs, lows, |high, low| (high >= ceiling) | (low <= floor))?)
+        Some(start + first_pair(bars.high.get(rows.clone())?, bars.low.get(rows)?, is_outside)?)
     }
 
+    /// The first of `rows` in which any one price, taken as both high and low, passes `test`.
     #[cold]
-    fn first_outside_in_any_column(
+    fn first_in_any_column(
         &self,
-        start: usize,
-        count: usize,
-        floor: f64,
-        ceiling: f64,
+        rows: Range<usize>,
+        test: impl Fn(f64, f64) -> bool,
     ) -> Option<usize> {
         let bars = &self.finest.bars;
         let first = |prices: &Vec<f64>| {
-            let prices = prices.get(start..start + count)?;
-            first_pair(prices, prices, |high, low| (high >= ceiling) | (low <= floor))
+            let prices = prices.get(rows.clone())?;
+            first_pair(prices, prices, &test)
         };
-        Some(
-            start
-                + [&bars.open, &bars.high, &bars.low, &bars.close]
-                    .into_iter()
-                    .filter_map(first)
-                    .min()?,
-        )
+        let columns = [&bars.open, &bars.high, &bars.low, &bars.close];
+        Some(rows.start + columns.into_iter().filter_map(first).min()?)
     }
 
     /// Brings `rows` into the processor's cache. A trade reads a few scattered values from each

@@ -133,6 +133,7 @@ impl Book {
         now: Time,
         emit: &mut impl Listener,
     ) -> Result<(), Rejection> {
+        // An entry's id stays taken while its legs work, so no two orders here share one.
         let is_taken = |id: OrderId| id == new.id || id.parent() == Some(new.id);
         if self.orders.iter().any(|order| is_taken(order.listing.id)) {
             return Err(Rejection::Duplicate(new.id));

@@ -77,6 +77,7 @@ impl Book {
         let mid_bar = Time::from_millis(candle.opens.millis() + 1);
         let mut matcher = Matcher { instrument, fills, candle, mid_bar, entered_on_a_dip: false };
         let Candle { opens: mut latest, open, high, low, close } = *candle;
+        // A vendor's open or close may lie outside the bar's range.
         let (lowest, highest) =
             (low.min(open).min(close).min(high), high.max(open).max(close).max(low));
         loop {
@@ -154,8 +155,7 @@ impl Book {
                 continue;
             }
             let is_stop = matches!(listing.kind, OrderKind::Stop(_));
-            let toward = if is_stop { listing.side.sign() } else { -listing.side.sign() };
-            let at = level.and_then(|level| level.from(fill, toward));
+            let at = level.and_then(|level| level.after(fill, -listing.side.sign(), is_stop));
             listing.kind = at.map_or(listing.kind, |at| listing.kind.at(at));
             (listing.held, leg.since, leg.expires, leg.level) = (false, since, None, None);
             emit.rested(leg);

@@ -67,6 +67,7 @@ fn check_outcomes(entry: &Entry<'_>) -> Result<(), Refusal> {
 #[inline]
 fn check_positions(entry: &Entry<'_>) -> Result<(), Refusal> {
     let broker = &entry.facts.broker;
+    // Not a `search`, since the broker may list a position that a bare account knows nothing of.
     if entry.exposure.is_bare && broker.positions.as_ref().is_some_and(Vec::is_empty) {
         return Ok(());
     }

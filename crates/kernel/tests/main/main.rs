@@ -12,3 +12,4 @@ mod plan;
 mod prop;
 mod refusals;
 mod risk;
+mod shortcuts;

@@ -112,7 +112,8 @@ impl<'a> Course<'a> {
 struct Engine<'a> {
     account: Account<'a>,
     seats: Vec<Seat<'a>>,
-    /// How many seats are busy. Their markets are the first of the facts', and the rest may be stale.
+    /// How many seats are busy. Their markets come first in the facts. Any after them are stale,
+    /// which is harmless while the kernel looks up only what is held, ordered or proposed.
     busy: usize,
     tenures: &'a [Tenure<'a>],
     daily: Option<Daily<'a>>,
@@ -135,7 +136,8 @@ impl Backtest<'_> {
     }
 
     /// What each of `courses` gains each day. They go through the bars together, a stretch at a
-    /// time, so that each stretch is fetched from memory once. `tick` is called once for each.
+    /// time, so that each stretch is fetched from memory once. `tick` is called once for each
+    /// course, spread evenly over the stretches.
     pub(crate) fn run_together<'a>(
         &'a self,
         courses: Vec<Course<'a>>,
@@ -201,6 +203,7 @@ impl<'a> Engine<'a> {
         Run { open, standing: self.account.standing(), ..self.run }
     }
 
+    /// Visits every moment before `pause`. Pausing changes no result.
     #[inline(never)]
     fn run_before(&mut self, pause: Time) {
         while !self.account.is_decided() && self.account.facts.now < self.end {

@@ -1,10 +1,12 @@
 //! Grids, shards and walking forward.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use checkrein_lab::{Axis, Backtest, Grid, Question, Shard, Sweep, Walk};
-use checkrein_market::{Bar, Bars, Timeframe};
+use checkrein_market::{Bar, Bars, Money, Timeframe};
 use serde_json::{Value, json};
 
-use crate::support::{Case, FREE, bracket, generated, steps, strategy};
+use crate::support::{Case, FREE, bracket, cross, generated, steps, strategy};
 
 fn grid(axes: &[&str]) -> Grid {
     Grid::new(axes.iter().map(|axis| axis.parse().unwrap()).collect()).unwrap()
@@ -43,6 +45,69 @@ fn each_variant_gives_what_it_gives_alone_and_the_best_is_reported() {
 
         assert!(["trades", "net_pnl", "sharpe"].iter().all(|key| alone[key] == variant[key]));
         assert!(variant["sharpe"].as_f64() <= report["sharpe"].as_f64());
+    }
+}
+
+/// On one core every variant is in one batch, whatever the machine.
+fn on_cores<T: Send>(cores: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(cores).build().unwrap().install(work)
+}
+
+#[test]
+fn variants_that_run_together_have_the_days_that_each_has_alone() {
+    // Three stretches of bars, with orders and positions that last from one into the next.
+    let (mnq, mes) = (generated("MNQ", 19), generated("MES", 12));
+    let data = [("MNQ", &mnq), ("MES", &mes)];
+    let keys = [
+        "risk: {stop: 0.4%}\novernight: true",
+        "risk: {stop: 0.1%}\nexit: {trail_activate_r: 1, trail_giveback_r: 0.5}\n\
+         entry: {limit: {long: low - atr(9), short: high + atr(9)}, valid_bars: 9}",
+    ];
+    for strategy in keys.map(|keys| cross("5m", keys)) {
+        let (backtest, grid) =
+            (Case::new(FREE, &[&strategy], &data).prepare(), grid(&["fast=3..5"]));
+        let days = |shard| json!(on_cores(1, || swept(&backtest, &grid, shard)))["variants"].take();
+        let together = days("1/1");
+
+        for (index, fast, shard) in [("0", 3.0, "1/3"), ("1", 4.0, "2/3"), ("2", 5.0, "3/3")] {
+            assert_eq!(together[index], days(shard)[index]);
+            // A plain backtest never pauses, and reports only what follows from its days.
+            let alone = strategy.with_params(&[("fast", fast)]).unwrap();
+            let alone = Case::new(FREE, &[&alone], &data).prepare();
+            let alone = alone.report(Question::default()).unwrap();
+            let pnl: Vec<Money> = serde_json::from_value(together[index]["pnl"].clone()).unwrap();
+            let trades: Vec<usize> =
+                serde_json::from_value(together[index]["trades"].clone()).unwrap();
+
+            assert!(alone.trades > 10);
+            assert_eq!(trades.iter().sum::<usize>(), alone.trades);
+            assert_eq!(pnl.iter().copied().sum::<Money>(), alone.net_pnl + alone.open_pnl);
+            assert_eq!(largest_drawdown(&pnl), alone.max_drawdown);
+        }
+    }
+}
+
+fn largest_drawdown(days: &[Money]) -> Money {
+    let below_peak = days.iter().scan(Money::ZERO, |below, &gain| {
+        *below = (*below - gain).max(Money::ZERO);
+        Some(*below)
+    });
+    below_peak.max().unwrap()
+}
+
+#[test]
+fn a_sweep_ticks_once_for_each_variant_of_its_shard() {
+    let (bars, hourly) = (generated("MNQ", 19), cross("1h", "risk: {stop: 30}"));
+    let backtest = Case::new(FREE, &[&hourly], &[("MNQ", &bars)]).prepare();
+    let grid = grid(&["slow=20..72"]);
+    let cases = [(1, "1/1", 53), (3, "2/7", 8), (4, "1/30", 2), (2, "60/60", 0)];
+    for (cores, shard, variants) in cases {
+        let ticks = AtomicUsize::new(0);
+        let tick = || _ = ticks.fetch_add(1, Ordering::Relaxed);
+        let sweep = on_cores(cores, || backtest.sweep(&grid, shard.parse().unwrap(), tick));
+        let results = json!(sweep.unwrap())["variants"].as_object().unwrap().len();
+
+        assert_eq!((ticks.into_inner(), results), (variants, variants), "{shard}");
     }
 }
 

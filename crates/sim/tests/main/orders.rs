@@ -64,6 +64,16 @@ fn a_repeated_id_an_unknown_order_and_a_shut_market_are_rejected() {
 }
 
 #[test]
+fn an_entrys_id_is_taken_while_its_legs_work() {
+    let mut pit = Pit::with(bracketed(Buy, Market));
+    pit.bar([100.0; 4]);
+    let (again, before) = (Request::Place(bracketed(Buy, Market)), pit.book.clone());
+
+    assert_eq!(pit.take(again), Err(Rejection::Duplicate(ENTRY)));
+    assert_eq!(pit.book, before);
+}
+
+#[test]
 fn a_roll_ends_the_orders_and_closes_at_the_last_price() {
     let mut pit = Pit::with(bracketed(Buy, Market));
     pit.bar([99.75; 4]);
