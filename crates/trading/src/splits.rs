@@ -4,7 +4,7 @@
 //! booked: set against the old count, a fill in the new shares would be a huge loss.
 
 use checkrein_brokers::{FeedError, Report, Split};
-use checkrein_kernel::{BrokerFacts, Change, Fill, Order, Quote};
+use checkrein_kernel::{BrokerFacts, Change, Fill, Listing, Order, Quote};
 use checkrein_market::{Calendar, Contract, Duration, Kind, Price, Time};
 use checkrein_store::Severity;
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,8 @@ pub(crate) struct Doubt {
     since: Time,
     /// The sum of the fills that wait for the answer, if any do.
     pub(crate) withheld: Option<i64>,
+    /// All of it is to be sold, which an exit that the broker has ended must not hold up.
+    is_closing: bool,
 }
 
 impl Doubt {
@@ -40,7 +42,7 @@ impl Doubt {
     /// Whether the broker's word on `order` waits too, since it may be in the new shares. An
     /// entry's does not, because no split is recorded until the entry has ended.
     pub(crate) fn freezes(&self, order: &Order) -> bool {
-        let is_resting_exit = order.pending.is_none() && !order.id.is_entry();
+        let is_resting_exit = order.pending.is_none() && !order.id.is_entry() && !self.is_closing;
         order.contract == self.contract && (is_resting_exit || self.withheld.is_some())
     }
 }
@@ -67,7 +69,10 @@ impl Turn<'_> {
             if before.map_or(traded(Time::MIN).is_none(), |before| before == ours) {
                 continue;
             }
-            let since = match self.unrecorded_split(contract) {
+            let split = self.unrecorded_split(contract).or_else(|failure| {
+                self.split_of_exits(contract, before, report).map(Some).ok_or(failure)
+            });
+            let since = match split {
                 Ok(None) => continue,
                 Ok(Some(split)) if self.explains(contract, split, before) => {
                     self.record_split(contract, split);
@@ -79,7 +84,9 @@ impl Turn<'_> {
             };
             // No result is booked for a long-term holding.
             if self.state().trading_lots().any(|lot| lot.contract == contract) {
-                self.doubts.push(Doubt { contract, since, withheld: traded(since) });
+                let closing = self.state().position(contract).and_then(|held| held.closing);
+                let is_closing = closing.is_some_and(|closing| closing.keep == 0);
+                self.doubts.push(Doubt { contract, since, withheld: traded(since), is_closing });
             }
         }
         has_split || !self.doubts.is_empty()
@@ -88,6 +95,12 @@ impl Turn<'_> {
     /// The units of `contract` that have traded at the broker and are not yet booked.
     pub(crate) fn withheld(&self, contract: Contract) -> Option<i64> {
         self.doubts.iter().find(|doubt| doubt.contract == contract)?.withheld
+    }
+
+    /// Our positions whose size is unknown until a split is confirmed.
+    pub fn unconfirmed_splits(&self) -> impl Iterator<Item = Contract> {
+        let contracts = self.doubts.iter().map(|doubt| doubt.contract);
+        contracts.filter(|&contract| self.state().position(contract).is_some())
     }
 
     fn held_stocks(&self) -> Vec<Contract> {
@@ -109,6 +122,31 @@ impl Turn<'_> {
         }
         let split = self.wiring.feed.latest_split(&self.catalog().get(contract.symbol))?;
         Ok(split.filter(|&split| counted < began(split)))
+    }
+
+    /// The split that the broker shows by moving an exit's price in step with the count of shares.
+    fn split_of_exits(
+        &self,
+        contract: Contract,
+        brokers: Option<i64>,
+        report: &Report,
+    ) -> Option<Split> {
+        let shares = |size: i64| u32::try_from(size.unsigned_abs()).ok();
+        let (new, old) = (shares(brokers?)?, shares(self.state().net_size(contract))?);
+        let common = (1..=new.min(old)).rfind(|factor| new % factor == 0 && old % factor == 0)?;
+        let tick = self.catalog().get(contract.symbol).tick;
+        let is_rebased = |listing: &Listing| {
+            let ours = self.state().order(listing.id).filter(|order| order.pending.is_none());
+            let prices = ours.and_then(|order| order.kind.price()).zip(listing.kind.price());
+            prices.is_some_and(|(was, is)| {
+                was != is && (was.share(old.into(), new.into()) - is).abs() <= tick
+            })
+        };
+        let mut working = report.orders.iter().flat_map(|orders| &orders.working);
+        let day = Calendar::UsStocks.trading_day(self.facts.now);
+        let split = Split { new: new / common, old: old / common, day };
+        let is_shown = working.any(|listing| listing.contract == contract && is_rebased(listing));
+        (is_shown && self.explains(contract, split, brokers)).then_some(split)
     }
 
     /// With nothing left to count any ratio would do, and a late fill can look just like a split.

@@ -3,6 +3,7 @@
 use std::{thread, time::Duration};
 
 use checkrein_kernel::{Owner, Refusal, View};
+use checkrein_market::Contract;
 use checkrein_store::Realm;
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness, Ledger, Outcome};
@@ -69,8 +70,10 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
         let view = turn.view();
         let withdrawn = tickets.iter().filter(|_| view.tickets.is_empty());
         withdrawn.for_each(|ticket| say!("{name}: ticket {} is withdrawn.", ticket.id));
-        if let Some(leaving) = is_done(&view, all).filter(|_| turn.facts().broker.balance.is_some())
-        {
+        obstacles.extend(turn.unconfirmed_splits().map(|stock| unconfirmed(stock, place)));
+        let is_counted =
+            turn.facts().broker.balance.is_some() && turn.unconfirmed_splits().next().is_none();
+        if let Some(leaving) = is_done(&view, all).filter(|_| is_counted) {
             turn.troubles().for_each(|why| warn!("{name}: {why}"));
             match leaving {
                 0 => say!("{name}: Checkrein holds nothing and has no entry working."),
@@ -101,6 +104,14 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
         thread::sleep(PAUSE);
     }
     fail!("{}", show::lines(obstacles, "the broker has not confirmed every step; run it again"))
+}
+
+fn unconfirmed(stock: Contract, place: &Place) -> String {
+    format!(
+        "the broker's count of {stock} differs from its fills, and no split could be confirmed; \
+         name one with `{} resolve {stock} --split NEW:OLD`, or close it at the broker",
+        place.program()
+    )
 }
 
 /// If every position that is to go has its exit at the broker, how many exits have yet to fill.

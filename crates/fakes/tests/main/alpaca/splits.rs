@@ -2,10 +2,10 @@
 
 use checkrein_fakes::{
     Alpaca, Fault,
-    suite::{Rig, price},
+    suite::{Outside, Rig, Venue, price},
 };
 use checkrein_kernel::{Action, OrderKind, Proposal, TimeInForce};
-use checkrein_market::{Money, Side};
+use checkrein_market::{Duration, Money, Side};
 use checkrein_trading::Resolution;
 use serde_json::json;
 
@@ -157,4 +157,60 @@ fn exits_that_the_broker_rebased_are_left_whole_while_the_split_cannot_be_looked
     rig.heal();
 
     assert_eq!(open_orders(&rig), ["oco limit 16 52.5", "oco stop 16 48.75"]);
+}
+
+/// As the command does, it asks more than once.
+fn flatten(rig: &mut Rig<Alpaca>) {
+    for _ in 0..3 {
+        rig.turn().flatten(false);
+        rig.clock.advance(Duration::seconds(1));
+    }
+}
+
+#[test]
+fn flatten_sells_every_share_while_the_split_cannot_be_looked_up() {
+    for (new, old) in [(4, 1), (3, 2), (1, 2)] {
+        let mut rig = split_overnight("alpaca", new, old);
+        rig.fail(LOOKUP, Fault::Status(500), usize::MAX);
+        go_to(&mut rig, "2027-01-06T14:31:00Z");
+
+        flatten(&mut rig);
+
+        assert_eq!((rig.venue.held(), rig.venue.working()), (0, 0), "{new}:{old}");
+        rig.heal();
+        rig.assert_flat();
+    }
+}
+
+#[test]
+fn a_fill_in_the_new_shares_does_not_hold_flatten_up() {
+    let mut rig = split_overnight("alpaca", 4, 1);
+    rig.fail(LOOKUP, Fault::Status(500), usize::MAX);
+    rig.clock.set("2027-01-06T15:00:00Z".parse().unwrap());
+    rig.venue.limit_fills(6);
+    rig.venue.set_price("AAPL", price(53));
+    assert_eq!(rig.venue.held(), 10);
+    rig.venue.trade_at(price(51));
+
+    flatten(&mut rig);
+
+    assert_eq!((rig.venue.held(), rig.venue.working()), (0, 0));
+    rig.heal();
+    rig.assert_flat();
+}
+
+#[test]
+fn shares_that_come_with_no_change_to_the_exits_are_not_taken_for_a_split() {
+    let mut rig = rig();
+    rig.open(4);
+    rig.clock.set("2027-01-06T07:00:00Z".parse().unwrap());
+    rig.fail(LOOKUP, Fault::Status(500), usize::MAX);
+    rig.venue.hold("AAPL", 16);
+    go_to(&mut rig, "2027-01-06T14:31:00Z");
+
+    flatten(&mut rig);
+
+    let contract = rig.contract();
+    assert_eq!(rig.venue.held(), 12);
+    assert_eq!(rig.turn().unconfirmed_splits().collect::<Vec<_>>(), [contract]);
 }
