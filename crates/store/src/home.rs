@@ -13,6 +13,8 @@ use crate::{Disk, Durability, FileError, holds_files};
 
 const FORMAT: u32 = 1;
 const MARKER: &str = "home.json";
+/// Without the id, no order at a broker is known for ours, and nothing could be closed.
+const SPARE_MARKER: &str = "home.spare.json";
 /// Trading goes on only while this file exists, so that halting is a removal and needs no space.
 const RUNNING: &str = "running";
 
@@ -112,7 +114,9 @@ impl Home {
             path.canonicalize()
         };
         let path = make().map_err(FileError::at(path))?;
-        Self::mark(disk, &path, realm, &format!("{:08x}", fastrand::u32(..)))
+        let home = Self::mark(disk, &path, realm, &format!("{:08x}", fastrand::u32(..)))?;
+        home.disk.write_json(&path.join(SPARE_MARKER), &home.marker, Durability::Synced)?;
+        Ok(home)
     }
 
     /// Makes `path` a home through `disk` alone, with no regard to what is there.
@@ -130,7 +134,11 @@ impl Home {
     }
 
     pub fn open(disk: Arc<dyn Disk>, path: &Path) -> Result<Self, HomeError> {
-        let marker: Option<Marker> = disk.read_json(&path.join(MARKER))?;
+        let read = |name| disk.read_json::<Marker>(&path.join(name));
+        let marker = match read(MARKER) {
+            Ok(marker) => marker,
+            Err(damage) => Some(read(SPARE_MARKER).ok().flatten().ok_or(damage)?),
+        };
         match marker {
             None => Err(HomeError::Missing(path.to_owned())),
             Some(marker) if marker.format > FORMAT => Err(HomeError::NewerFormat(path.to_owned())),

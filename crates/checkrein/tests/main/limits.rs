@@ -170,7 +170,7 @@ fn a_server_goes_on_after_a_message_past_its_limit() {
 
 #[test]
 fn halting_and_getting_flat_outlast_any_such_file() {
-    let files = "mandate.toml activated.json alerts.jsonl audit.jsonl blackouts.json \
+    let files = "home.json mandate.toml activated.json alerts.jsonl audit.jsonl blackouts.json \
         identities/current.json accounts/sim/ledger.jsonl accounts/sim/ledger.seal \
         accounts/sim/ledger.lock accounts/sim/unrecorded.v1.json";
     for file in files.split_whitespace() {

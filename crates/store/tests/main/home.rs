@@ -82,3 +82,15 @@ fn an_alert_that_follows_a_torn_line_is_read_and_an_unfinished_one_waits() {
     assert_eq!(home.alerts_from(0).unwrap(), (vec![(0, alert)], whole));
     assert_eq!(home.alerts_from(whole).unwrap(), (vec![], whole));
 }
+
+#[test]
+fn a_home_with_a_damaged_marker_keeps_its_id_and_one_with_none_is_no_home() {
+    let (_folder, home) = new_home();
+    let open = || Home::open(home.disk().clone(), home.path());
+
+    fs::write(home.path().join("home.json"), "{").unwrap();
+    assert_eq!((open().unwrap().id(), open().unwrap().realm()), (home.id(), Realm::Simulated));
+
+    fs::remove_file(home.path().join("home.json")).unwrap();
+    assert!(matches!(open(), Err(HomeError::Missing(_))));
+}
