@@ -10,6 +10,8 @@ pub const FILE_BYTES: u64 = 4 << 30;
 pub const UNPACKED_BYTES: u64 = 512 << 20;
 /// Times its own size that such a file may unpack to. Bars come nowhere near it.
 pub const UNPACKED_RATIO: u64 = 200;
+/// Bytes that a Parquet or `.xls` file may unpack to, however small it is.
+pub const SMALL_UNPACKED_BYTES: u64 = 64 << 20;
 /// Bytes of a line of text. One of up to twice this may pass.
 pub const LINE_BYTES: usize = 1 << 20;
 /// Rows times used columns of a Parquet file, where a few bytes can declare any number.

@@ -9,7 +9,7 @@ use parquet::{
     errors::{ParquetError, Result},
     file::{
         properties::WriterProperties,
-        reader::{FileReader, SerializedFileReader},
+        reader::FileReader,
         writer::{SerializedColumnWriter, SerializedFileWriter},
     },
     record::Field,
@@ -85,7 +85,7 @@ fn put<T: DataType>(
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Frame, Error> {
     let damaged = |why| Error::damaged("Parquet", why);
-    let file = SerializedFileReader::new(bytes::Bytes::copy_from_slice(bytes)).map_err(damaged)?;
+    let file = crate::read::parquet::open(bytes::Bytes::copy_from_slice(bytes))?;
     let fields = file.metadata().file_metadata().schema().get_fields();
     let mut readers: Vec<_> = fields.iter().map(|field| Reader::of(field)).collect();
     let declared = usize::try_from(file.metadata().file_metadata().num_rows()).unwrap_or_default();

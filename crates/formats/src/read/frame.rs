@@ -1,6 +1,6 @@
 //! Turns a file of any kind into a frame.
 
-use std::{collections::HashMap, io::Cursor};
+use std::collections::HashMap;
 
 use calamine::Reader;
 use serde_json::Value;
@@ -41,8 +41,7 @@ pub(crate) fn bytes(bytes: &[u8], options: &Options) -> Result<Frame, Error> {
 }
 
 fn sheet(bytes: &[u8], wanted: Option<&str>) -> Result<Grid<'static>, Error> {
-    let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes))
-        .map_err(|why| Error::damaged("a workbook", why))?;
+    let mut book = workbook::open(bytes)?;
     let (names, mut filled) = (book.sheet_names(), Vec::new());
     for name in names.iter().filter(|name| wanted.is_none_or(|one| one.eq_ignore_ascii_case(name)))
     {

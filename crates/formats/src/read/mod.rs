@@ -7,7 +7,7 @@ mod json;
 pub(crate) mod layout;
 mod ods;
 mod packed;
-mod parquet;
+pub(crate) mod parquet;
 pub(crate) mod plain_csv;
 mod plain_json;
 pub(crate) mod scan;

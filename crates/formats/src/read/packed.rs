@@ -27,12 +27,18 @@ impl Room {
     }
 
     pub(super) fn spend(&mut self, bytes: u64) -> Result<(), Error> {
-        self.0 = self.0.checked_sub(bytes).ok_or_else(|| {
-            let (megabytes, ratio) = (limits::UNPACKED_BYTES >> 20, limits::UNPACKED_RATIO);
-            let limit = format!("{megabytes} MB or {ratio} times its packed size");
-            Error::TooLarge { what: "the unpacked file", limit }
-        })?;
+        self.0 = self.0.checked_sub(bytes).ok_or_else(Self::exceeded)?;
         Ok(())
+    }
+
+    pub(super) fn left(&self) -> u64 {
+        self.0
+    }
+
+    pub(super) fn exceeded() -> Error {
+        let (megabytes, ratio) = (limits::UNPACKED_BYTES >> 20, limits::UNPACKED_RATIO);
+        let limit = format!("{megabytes} MB or {ratio} times its packed size");
+        Error::TooLarge { what: "the unpacked file", limit }
     }
 }
 

@@ -4,7 +4,7 @@ use std::{
     path::Path,
 };
 
-use checkrein_formats::{Error, Options, limits, read, read_bytes};
+use checkrein_formats::{Error, Options, frame, limits, read, read_bytes};
 use flate2::{Compression, write::GzEncoder};
 
 use crate::support::{HEADER, error};
@@ -73,6 +73,21 @@ fn a_workbook_that_declares_far_more_than_it_holds_is_refused() {
         let error = read_bytes(&bomb, &Options::default()).unwrap_err().to_string();
 
         assert!(error.contains("200 times its packed size"), "{error}");
+    }
+}
+
+#[test]
+fn a_small_xls_or_parquet_file_that_would_fill_memory_is_refused() {
+    for name in ["far-corners.xls", "long-texts.parquet"] {
+        let bombs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bombs");
+        let bytes = fs::read(bombs.join(name)).unwrap();
+
+        let as_bars = read_bytes(&bytes, &Options::default()).unwrap_err();
+        let as_table = frame::Frame::read(&bytes, &frame::Options::default()).unwrap_err();
+
+        for error in [as_bars, as_table] {
+            assert!(error.to_string().contains("200 times its packed size"), "{name}: {error}");
+        }
     }
 }
 

@@ -25,8 +25,22 @@ use crate::{
 
 const FORMAT: &str = "Parquet";
 
-pub(crate) fn read(source: impl ChunkReader + 'static, options: &Options) -> Result<Draft, Error> {
+/// Refuses a file whose footer says that its pages unpack to far more than any table's do.
+pub(crate) fn open<R: ChunkReader + 'static>(source: R) -> Result<SerializedFileReader<R>, Error> {
+    let ratio = limits::UNPACKED_RATIO;
+    let room = source.len().saturating_mul(ratio).max(limits::SMALL_UNPACKED_BYTES);
     let file = SerializedFileReader::new(source).map_err(|why| Error::damaged(FORMAT, why))?;
+    let chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
+    let sizes = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs());
+    if sizes.fold(0, u64::saturating_add) > room {
+        let limit = format!("{ratio} times its packed size");
+        return Err(Error::TooLarge { what: "the unpacked file", limit });
+    }
+    Ok(file)
+}
+
+pub(crate) fn read(source: impl ChunkReader + 'static, options: &Options) -> Result<Draft, Error> {
+    let file = open(source)?;
     let metadata = file.metadata().file_metadata();
     let columns = metadata.schema_descr().columns().iter();
     let (names, owners): (Vec<_>, Vec<_>) = columns.map(|column| heading(column.name())).unzip();
