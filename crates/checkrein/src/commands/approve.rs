@@ -151,6 +151,9 @@ fn rolls(ticket: &Ticket, setups: &dyn Setups, is_real: bool) -> Option<String> 
 
 /// What our own recorded scan says about the strategy that the agent named.
 fn setup(turn: &Turn<'_>, ticket: &Ticket, setups: &dyn Setups) -> String {
+    if ticket.roll.is_some() {
+        return "that of its trade; a roll needs no signal".into();
+    }
     let Some(name) = ticket.proposal.setup else { return "none named".into() };
     let instrument = turn.catalog().get(ticket.proposal.contract.symbol);
     let side = instrument.direction(ticket.proposal.side);

@@ -4,6 +4,7 @@ use std::{
     fmt::Write as _,
     fs::{self, File},
     io::{BufRead, BufReader, Read, Write},
+    os::unix::process::CommandExt,
     path::PathBuf,
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
@@ -19,6 +20,17 @@ pub(crate) const START: &str = "2025-01-07T15:00:00Z";
 /// A user's machine: an empty `HOME`, which is also the working folder.
 pub(crate) struct Machine {
     folder: TempDir,
+    /// Clears the folder once its input closes, which it does even if this process is killed.
+    sweeper: Child,
+}
+
+/// The markers go first, since a watcher stays, and writes, for as long as its home has one.
+const SWEEP: &str = r#"read _; find "$0" -name home.json -delete; rm -rf "$0""#;
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        let _ = self.sweeper.wait();
+    }
 }
 
 #[derive(Debug)]
@@ -30,7 +42,10 @@ pub(crate) struct Ran {
 
 impl Machine {
     pub(crate) fn new() -> Self {
-        Self { folder: TempDir::new().unwrap() }
+        let (folder, mut sweep) = (TempDir::new().unwrap(), Command::new("/bin/sh"));
+        sweep.args(["-c", SWEEP]).arg(folder.path()).process_group(0);
+        sweep.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        Self { folder, sweeper: sweep.spawn().unwrap() }
     }
 
     /// With a simulated home whose MNQ and MES bars are flat at 20000 until [`START`], and then
@@ -100,6 +115,13 @@ impl Machine {
 
     /// Runs `line` at a terminal, types each answer once its question shows, and returns the screen.
     pub(crate) fn at_terminal(&self, line: &str, dialogue: &[(&str, &str)]) -> String {
+        let (has_succeeded, screen) = self.try_at_terminal(line, dialogue);
+        assert!(has_succeeded, "{screen}");
+        screen
+    }
+
+    /// Whether it succeeded, and the screen.
+    pub(crate) fn try_at_terminal(&self, line: &str, dialogue: &[(&str, &str)]) -> (bool, String) {
         let outer = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         grantpt(&outer).and_then(|()| unlockpt(&outer)).unwrap();
         let name = ptsname(&outer, Vec::new()).unwrap().into_string().unwrap();
@@ -116,9 +138,7 @@ impl Machine {
                 write!(terminal, "{answer}\r").unwrap();
             }
         }
-        let screen = String::from_utf8(screen).unwrap();
-        assert!(child.wait().unwrap().success(), "{screen}");
-        screen
+        (child.wait().unwrap().success(), String::from_utf8(screen).unwrap())
     }
 
     /// An MCP server after the `initialize` handshake, such as `broker --role executor`.

@@ -5,9 +5,13 @@ use std::{fs, sync::Arc};
 use checkrein_brokers::SystemClock;
 use checkrein_fakes::{
     Alpaca, eventually,
-    suite::{Venue, price},
+    suite::{Rig, Venue, price},
 };
+use checkrein_kernel::{Action, Bracket, Level, OrderKind, Proposal};
+use checkrein_market::{Duration, Side, Symbol};
 use checkrein_store::{FileSystem, Home};
+use checkrein_tools::{Context, Options};
+use checkrein_trading::{Harness, Wiring};
 use serde_json::{Value, json};
 
 use crate::{
@@ -180,4 +184,47 @@ fn an_option_plan_is_a_ticket_as_it_stands() {
     machine.write("strategies/always_short/STRATEGY.md", &STRATEGY.replace("1500", "20"));
     let refusal = harness.call("order_plan", asked).unwrap_err();
     assert!(refusal.contains("within $20.00") && refusal.contains("on price"), "{refusal}");
+}
+
+/// A roll is due only in a session, so this home runs on a test's clock.
+#[test]
+fn the_screen_of_a_rolls_ticket_names_what_is_sold_and_what_is_bought() {
+    let (machine, mut rig) = (Machine::new(), Rig::<Alpaca>::new());
+    let (disk, home) = (rig.home.disk().clone(), rig.home.path().to_owned());
+    let at_home = format!("--home {}", home.display());
+    let mandate = fs::read_to_string(rig.home.mandate()).unwrap().replace("= 500\n", "= 4000\n");
+    let mandate = mandate.replace("instruments =", "options_on = ['AAPL']\ninstruments =");
+    fs::write(rig.home.mandate(), mandate).unwrap();
+    machine.write("strategies/always_short/STRATEGY.md", &STRATEGY.replace("1500", "4000"));
+    machine.ok(&format!("strategies activate always_short {at_home}"));
+    let options = Options { disk, home, desk: Some(machine.path("")), role: None, revive: None };
+    let setups = Arc::new(Context::new(options).strategies());
+    rig.agent = Harness::new(Wiring { setups, ..rig.agent.wiring().clone() });
+    let put = "AAPL270219P00190000".parse::<Symbol>().unwrap().into();
+    let ask = rig.turn().watch(put).unwrap().quote.unwrap().ask;
+    rig.accepted(Action::Place(Proposal {
+        bracket: Bracket { stop: Some(Level::Underlying(price(220))), target: None },
+        setup: "always_short".parse().ok(),
+        ..Proposal::new(put, Side::Buy, 2, OrderKind::Limit(ask))
+    }));
+    rig.settle();
+    rig.turn().disarm().unwrap();
+    rig.venue.trade_at(price(189));
+    rig.clock.advance(Duration::seconds(6));
+    rig.watch();
+    let Proposal { contract, kind, .. } = rig.state().tickets[0].proposal;
+
+    let (_, screen) = machine.try_at_terminal(&format!("approve {at_home}"), &[("[y/N]", "n")]);
+
+    for line in [
+        "REAL MONEY",
+        &format!("Order    BUY 2 {contract} {kind}"),
+        "Stop     220.00 on the underlying",
+        "Setup    that of its trade",
+        &format!("Rolls    from {put}, which is first sold at market; for a credit only"),
+    ] {
+        assert!(screen.contains(line), "{line}: {screen}");
+    }
+    assert!(!screen.contains("The agent says"), "{screen}");
+    assert_eq!(rig.venue.positions(), [(put.to_string(), 2)]);
 }

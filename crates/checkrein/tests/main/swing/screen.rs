@@ -58,6 +58,18 @@ fn each_symbol_that_lacks_good_data_is_named_and_the_rest_are_screened() {
 
 #[cfg(unix)]
 #[test]
+fn a_broken_strategy_is_named_before_its_errors() {
+    let machine = Machine::with_prices(&[1.0]);
+    machine.write("strategies/bad/STRATEGY.md", "---\nname: bad\n---\n");
+
+    for line in ["screen --strategy bad", "forward start bad", "strategies activate bad"] {
+        let complaint = machine.fails(line);
+
+        assert!(complaint.starts_with("error: bad cannot be used:\n"), "{line}: {complaint}");
+    }
+}
+
+#[test]
 fn a_broken_link_is_named() {
     let machine = machine();
     std::os::unix::fs::symlink("moved.csv", machine.path("data/GONE.csv")).unwrap();
