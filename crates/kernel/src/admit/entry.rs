@@ -1,5 +1,7 @@
 //! Prices an entry from our own quote and puts it through every check.
 
+use std::hint::cold_path;
+
 use checkrein_market::{Instrument, Money, Price, Session, Time};
 
 use super::{Gate, Refusals, Verdict, daily, discipline, limits, prop, sight, terms};
@@ -34,17 +36,6 @@ pub(super) struct Priced {
 }
 
 impl Entry<'_> {
-    // Kept out of the loop over mandates, which nearly always runs once.
-    #[inline(never)]
-    fn check(&self, refusals: &mut Refusals) {
-        sight::check(self, refusals);
-        terms::check(self, refusals);
-        limits::check(self, refusals);
-        discipline::check(self, refusals);
-        daily::check(self, refusals);
-        prop::check(self, refusals);
-    }
-
     #[inline]
     pub(super) fn risk(&self) -> Option<Money> {
         Some(self.priced?.unit_risk? * self.proposal.size.into())
@@ -93,7 +84,7 @@ fn price(mandate: &Mandate, market: &Market, proposal: &Proposal) -> Option<Pric
 }
 
 impl<'a> Gate<'a> {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn entry(
         self,
         proposal: &'a Proposal,
@@ -119,20 +110,40 @@ impl<'a> Gate<'a> {
         let no_quote = || vec![Refusal::NoQuote { contract: proposal.contract }];
         let market = self.facts.market(proposal.contract).ok_or_else(no_quote)?;
         let mut refusals = Refusals::default();
-        let (mut priced, mut unit_risk) = (None, None);
-        for mandate in self.mandate.in_force() {
-            let entry = Self { mandate, ..self }.entry(proposal, market, without, deferred);
-            entry.check(&mut refusals);
-            priced = entry.priced;
-            unit_risk = unit_risk.max(priced.and_then(|priced| priced.unit_risk));
+        let mut unit_risk = self.judge(proposal, market, without, deferred, &mut refusals);
+        for mandate in &self.mandate.superseded {
+            cold_path();
+            let earlier = Self { mandate, ..self };
+            unit_risk =
+                unit_risk.max(earlier.judge(proposal, market, without, deferred, &mut refusals));
         }
-        match (priced, unit_risk) {
+        match market.quote.zip(unit_risk) {
             _ if !refusals.0.is_empty() => Err(refusals.0),
-            (Some(Priced { quote, .. }), Some(unit_risk)) => {
-                Ok(Passed { market, quote, unit_risk })
+            Some((quote, unit_risk)) => {
+                Ok(Passed { market, quote: quote.for_side(proposal.side), unit_risk })
             }
-            _ => Err(no_quote()),
+            None => Err(no_quote()),
         }
+    }
+
+    /// Runs every check under this mandate alone, and returns the risk of one unit if it is known.
+    #[inline(never)]
+    fn judge(
+        self,
+        proposal: &'a Proposal,
+        market: &'a Market,
+        without: Option<OrderId>,
+        deferred: bool,
+        refusals: &mut Refusals,
+    ) -> Option<Money> {
+        let entry = self.entry(proposal, market, without, deferred);
+        sight::check(&entry, refusals);
+        terms::check(&entry, refusals);
+        limits::check(&entry, refusals);
+        discipline::check(&entry, refusals);
+        daily::check(&entry, refusals);
+        prop::check(&entry, refusals);
+        entry.priced?.unit_risk
     }
 
     #[inline]
@@ -147,7 +158,7 @@ impl<'a> Gate<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(
         self,
         proposal: &Proposal,

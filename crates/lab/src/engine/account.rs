@@ -62,16 +62,20 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// Brings the facts up to date with the book, once they have a market for all that is held.
+    /// Only an entry is judged on these, and the facts then have a market for all that is held.
     #[inline]
-    pub(super) fn read_broker(&mut self) {
+    fn read_balances(&mut self) {
         let balance = self.starting_balance + self.book.realised;
         let kind =
             |contract| self.facts.market(contract).map_or(Kind::Stock, |m| m.instrument.kind);
         let buying_power = self.book.buying_power(balance, kind);
         let broker = &mut self.facts.broker;
         (broker.balance, broker.buying_power) = (Some(balance), Some(buying_power));
-        let positions = broker.positions.get_or_insert_default();
+    }
+
+    #[inline]
+    pub(super) fn read_positions(&mut self) {
+        let positions = self.facts.broker.positions.get_or_insert_default();
         positions.clear();
         for lot in &self.book.lots {
             positions.push(BrokerPosition { contract: lot.contract, size: Some(lot.size) });
@@ -89,6 +93,7 @@ impl<'a> Account<'a> {
         proven: bool,
     ) -> Result<(), Vec<&'static str>> {
         let (contract, mandate) = (market.contract, self.mandate);
+        self.read_balances();
         if mandate.discipline.plan_first.is_some() {
             self.record(Change::Planned { symbol: contract.symbol });
         }

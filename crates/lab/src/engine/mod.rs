@@ -273,7 +273,7 @@ impl<'a> Engine<'a> {
                 *busy += 1;
             }
         }
-        account.read_broker();
+        account.read_positions();
         let calm = self.calm.insert(account.calm());
         if self.every_bar || !calm.is_certain {
             self.settle();
