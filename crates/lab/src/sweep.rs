@@ -19,8 +19,8 @@ use crate::{
 const FORMAT: u32 = 2;
 /// Variants times days, each of which is kept in memory.
 const MOST_RESULTS: usize = 100_000_000;
-/// The bars of all the variants that are under way at once, each of which keeps its series.
-const BARS_UNDER_WAY: usize = 64 << 20;
+/// The values in the series of all the variants that are under way at once, if they share none.
+const VALUES_UNDER_WAY: usize = 64 << 20;
 /// More than this gain nothing from running together.
 const LARGEST_BATCH: usize = 50;
 
@@ -174,22 +174,13 @@ impl Backtest<'_> {
             let results = self.run_together(tenures.chunks(1).map(course).collect(), &tick);
             Ok(batch.into_iter().zip(results).collect())
         };
-        let batches = self.batches(&grid.share(shard).collect::<Vec<_>>());
+        let each = pool.charts().values_needed(&self.variant(grid, 0)?);
+        let batches = batches(&grid.share(shard).collect::<Vec<_>>(), each);
         let results: Vec<Vec<_>> =
             batches.into_par_iter().with_max_len(1).map(run).collect::<Result<_, Error>>()?;
         let variants = results.into_iter().flatten().collect();
         let (inputs, seconds) = (self.inputs_hash(grid), began.elapsed().as_secs_f64());
         Ok(Sweep { format: FORMAT, inputs, grid: grid.clone(), seconds, variants })
-    }
-
-    /// Splits `variants` into the same number of batches for each core. Neighbours go to different
-    /// batches, so that all take about as long.
-    fn batches(&self, variants: &[usize]) -> Vec<Vec<usize>> {
-        let cores = rayon::current_num_threads();
-        let size = (BARS_UNDER_WAY / (cores * self.bars())).clamp(1, LARGEST_BATCH);
-        let count = variants.len().div_ceil(size).next_multiple_of(cores).min(variants.len());
-        let batch = |first| variants.iter().skip(first).step_by(count).copied().collect();
-        (0..count).map(batch).collect()
     }
 
     /// Joins shards' files, each given with its name. They must all be of this backtest and `grid`,
@@ -255,4 +246,14 @@ impl Backtest<'_> {
         let harness = (env!("CARGO_PKG_VERSION"), self.spec.identity);
         Digest::of_json(&(tapes, texts, hashes, harness, &self.period, grid))
     }
+}
+
+/// Splits `variants`, whose series have `each` values, into the same number of batches for each
+/// core. Neighbours go to different batches, so that all take about as long.
+fn batches(variants: &[usize], each: usize) -> Vec<Vec<usize>> {
+    let cores = rayon::current_num_threads();
+    let size = (VALUES_UNDER_WAY / (cores * each)).clamp(1, LARGEST_BATCH);
+    let count = variants.len().div_ceil(size).next_multiple_of(cores).min(variants.len());
+    let batch = |first| variants.iter().skip(first).step_by(count).copied().collect();
+    (0..count).map(batch).collect()
 }

@@ -49,6 +49,14 @@ impl<'a> Charts<'a> {
         Self { backtest, evaluators: backtest.tapes.iter().map(charts).collect() }
     }
 
+    /// About how many values a run of `strategy` keeps, if these charts were empty. It finds out by
+    /// searching the first bars, since a series is computed whole.
+    pub(crate) fn values_needed(&self, strategy: &Strategy) -> usize {
+        let charts = (0..self.evaluators.len()).filter_map(|tape| self.get(tape, strategy));
+        charts.for_each(|(_, evaluator)| drop(evaluator.signals_in(strategy, 0..BLOCK)));
+        self.values_kept().max(self.backtest.bars())
+    }
+
     pub(super) fn values_kept(&self) -> usize {
         self.evaluators.iter().flatten().map(|(_, evaluator)| evaluator.values_kept()).sum()
     }
