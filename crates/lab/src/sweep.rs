@@ -175,11 +175,11 @@ impl Backtest<'_> {
             Ok(batch.into_iter().zip(results).collect())
         };
         let each = pool.charts().values_needed(&self.variant(grid, 0)?);
-        let batches = batches(&grid.share(shard).collect::<Vec<_>>(), each);
+        let share: Vec<_> = grid.share(shard).collect();
         let results: Vec<Vec<_>> =
-            batches.into_par_iter().with_max_len(1).map(run).collect::<Result<_, Error>>()?;
+            batches(&share, each).par_bridge().map(run).collect::<Result<_, Error>>()?;
         let variants = results.into_iter().flatten().collect();
-        let (inputs, seconds) = (self.inputs_hash(grid), began.elapsed().as_secs_f64());
+        let (seconds, inputs) = (began.elapsed().as_secs_f64(), self.inputs_hash(grid));
         Ok(Sweep { format: FORMAT, inputs, grid: grid.clone(), seconds, variants })
     }
 
@@ -248,12 +248,18 @@ impl Backtest<'_> {
     }
 }
 
-/// Splits `variants`, whose series have `each` values, into the same number of batches for each
-/// core. Neighbours go to different batches, so that all take about as long.
-fn batches(variants: &[usize], each: usize) -> Vec<Vec<usize>> {
+/// Splits `variants`, whose series have `each` values. The batches get smaller toward the end, so
+/// that no core is left waiting for long.
+fn batches(mut variants: &[usize], each: usize) -> impl Iterator<Item = Vec<usize>> {
     let cores = rayon::current_num_threads();
-    let size = (VALUES_UNDER_WAY / (cores * each)).clamp(1, LARGEST_BATCH);
-    let count = variants.len().div_ceil(size).next_multiple_of(cores).min(variants.len());
-    let batch = |first| variants.iter().skip(first).step_by(count).copied().collect();
-    (0..count).map(batch).collect()
+    let largest = (VALUES_UNDER_WAY / (cores * each)).clamp(1, LARGEST_BATCH);
+    (0..).map_while(move |index: usize| {
+        let size = variants.len().div_ceil(2 * cores).min(largest);
+        let mut batch = variants.split_off(..size)?.to_vec();
+        // Two that went the same way would wait for each other's series.
+        if index % 2 == 1 {
+            batch.reverse();
+        }
+        (size > 0).then_some(batch)
+    })
 }

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Rows tested at a time: few enough that the columns of a rule stay in the processor's cache.
-const BLOCK: usize = 4096;
+const BLOCK: usize = 8192;
 
 /// A candidate at the close of one bar. Prices and distances are not yet rounded to ticks.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
