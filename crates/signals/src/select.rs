@@ -59,14 +59,12 @@ impl Evaluator<'_> {
     }
 
     fn holding(&self, comparison: &Comparison, rows: &Rows, lag: usize) -> Vec<usize> {
-        let test = |relation, lag| self.flags(comparison, rows, lag, relation);
-        let mut flags = test(comparison.relation, lag);
-        match comparison.relation {
-            Relation::CrossesAbove => intersect(&mut flags, &test(Relation::AtMost, lag + 1)),
-            Relation::CrossesBelow => intersect(&mut flags, &test(Relation::AtLeast, lag + 1)),
-            _ => {}
-        }
-        let mut found = flagged(rows, &flags);
+        let flags = self.flags(comparison, rows, lag, comparison.relation);
+        let mut found = match comparison.relation {
+            Relation::CrossesAbove => self.after(comparison, rows, lag, flags, Relation::AtMost),
+            Relation::CrossesBelow => self.after(comparison, rows, lag, flags, Relation::AtLeast),
+            _ => flagged(rows, &flags),
+        };
         for level in &comparison.steady {
             let rows = Rows::Listed(&found);
             let (now, before) =
@@ -74,6 +72,27 @@ impl Evaluator<'_> {
             found = flagged(&rows, &pairwise(&now, &before, |now, before| now == before));
         }
         found
+    }
+
+    /// The rows of a cross: those in `flags` on whose bar before the `opposite` held.
+    fn after(
+        &self,
+        of: &Comparison,
+        rows: &Rows,
+        lag: usize,
+        mut flags: Vec<u8>,
+        opposite: Relation,
+    ) -> Vec<usize> {
+        if matches!(rows, Rows::Span(_)) && self.ordering(&of.left, &of.right).is_none() {
+            // Only the first of a run of flags can be one, which leaves few rows to test.
+            let unflagged: Vec<_> = flags.iter().map(|flag| flag ^ 1).collect();
+            intersect(flags.get_mut(1..).unwrap_or_default(), &unflagged);
+            let firsts = flagged(rows, &flags);
+            let firsts = Rows::Listed(&firsts);
+            return flagged(&firsts, &self.flags(of, &firsts, lag + 1, opposite));
+        }
+        intersect(&mut flags, &self.flags(of, rows, lag + 1, opposite));
+        flagged(rows, &flags)
     }
 
     fn failing(&self, comparison: &Comparison, rows: &Rows, lag: usize) -> Vec<usize> {

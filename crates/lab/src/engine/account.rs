@@ -4,8 +4,8 @@ use std::hint::cold_path;
 
 use checkrein_kernel::{
     Action, Answer, Applying, Attempt, BrokerFacts, BrokerPosition, Calm, Change, Duty, Ending,
-    Event, Facts, Fill, Mandate, Market, OrderId, Refusal, Standing, State, Trade, Verdict, admit,
-    apply, calm, duties, new_day,
+    Event, Facts, Fill, Mandate, Market, OrderId, OrderKind, Refusal, Request, Standing, State,
+    Trade, Verdict, admit, apply, calm, duties, new_day,
 };
 use checkrein_market::{Contract, Kind, Money, Time};
 use checkrein_setups::{Planned, Size, SizedBy};
@@ -73,8 +73,19 @@ impl<'a> Account<'a> {
         (broker.balance, broker.buying_power) = (Some(balance), Some(buying_power));
     }
 
+    /// Tells the kernel of an entry and its legs, unless its fill has already told all.
     #[inline]
-    pub(super) fn read_positions(&mut self) {
+    fn read_orders(&mut self) {
+        if self.state.orders.iter().any(|order| order.pending.is_some()) {
+            cold_path();
+            let mut kernel = Applying::at(self.facts.now, &mut self.state);
+            self.book.orders.iter().for_each(|order| kernel.listed(&order.listing));
+        }
+    }
+
+    #[inline]
+    pub(super) fn read_lists(&mut self) {
+        self.read_orders();
         let positions = self.facts.broker.positions.get_or_insert_default();
         positions.clear();
         for lot in &self.book.lots {
@@ -93,6 +104,7 @@ impl<'a> Account<'a> {
         proven: bool,
     ) -> Result<(), Vec<&'static str>> {
         let (contract, mandate) = (market.contract, self.mandate);
+        self.read_orders();
         self.read_balances();
         if mandate.discipline.plan_first.is_some() {
             self.record(Change::Planned { symbol: contract.symbol });
@@ -124,6 +136,7 @@ impl<'a> Account<'a> {
 
     /// Returns whether all of them could be done.
     pub(super) fn do_duties(&mut self) -> bool {
+        self.read_orders();
         let mut failed: Vec<Action> = Vec::new();
         for _ in 0..MOST_DUTIES {
             let is_new =
@@ -138,7 +151,8 @@ impl<'a> Account<'a> {
         false
     }
 
-    /// The broker's listing follows at once, and says as much as an acceptance would.
+    /// The broker's listing says as much as an acceptance would. That of a market entry waits for
+    /// the next look at the lists, by when it has nearly always filled.
     fn act(&mut self, action: &Action) -> Result<(), Vec<&'static str>> {
         let Self { state, facts, book, mandate, .. } = self;
         let verdict = admit(state, facts, mandate, action);
@@ -151,9 +165,14 @@ impl<'a> Account<'a> {
         let order = kernel.state().order(request.order());
         let market = order.and_then(|order| facts.market(order.contract));
         let mut reporter = Reporter { kernel, mandate, closed: |_: &Trade| () };
-        let taken = match market {
-            Some(market) => book.take(request, |_| market, at, &mut reporter),
-            None => Err(Rejection::NotWorking(request.order())),
+        let taken = match (market, request) {
+            (Some(market), Request::Place(new))
+                if new.id.is_entry() && new.kind == OrderKind::Market =>
+            {
+                book.place(new, market, at, &mut |_| ())
+            }
+            (Some(market), _) => book.take(request, |_| market, at, &mut reporter),
+            (None, _) => Err(Rejection::NotWorking(request.order())),
         };
         taken.map_err(|rejection| {
             let answer = Answer::Rejected(rejection.to_string());

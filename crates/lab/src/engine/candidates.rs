@@ -158,36 +158,36 @@ pub(super) struct Candidates<'a> {
 
 impl Candidates<'_> {
     /// The preferred candidate for `now`, if there is one, with its setup put in the facts. All
-    /// others up to now are passed over.
+    /// others for now are passed over, and none may be left from before.
     #[inline]
     pub(super) fn take(&mut self, now: Time, account: &mut Account) -> Option<(Candidate, Origin)> {
-        let Account { facts, described, .. } = account;
-        let (mut taken, mut next_at) = (None, Time::MAX);
+        let stream = self.streams.iter().find(|stream| stream.next_at == now)?;
+        let found = *stream.block.get(stream.index)?;
+        let setup = match &mut account.facts.setup {
+            Some(setup) if account.described == Some(stream.origin) => setup,
+            other => other.insert(stream.setup),
+        };
+        checkrein_setups::fired(setup, found.signal.side, found.closed_at, found.opposed);
+        account.described = Some(stream.origin);
+        let origin = Origin { row: found.signal.row as u32, ..stream.origin };
+        self.pass_over(just_after(now));
+        Some((found, origin))
+    }
+
+    /// Drops those that come before `time`.
+    #[inline]
+    pub(super) fn pass_over(&mut self, time: Time) {
+        if self.next_at >= time {
+            return;
+        }
+        let mut next_at = Time::MAX;
         for stream in &mut self.streams {
-            while stream.next_at <= now {
-                if stream.next_at == now
-                    && taken.is_none()
-                    && let Some(&found) = stream.block.get(stream.index)
-                {
-                    let setup = match &mut facts.setup {
-                        Some(setup) if *described == Some(stream.origin) => setup,
-                        other => other.insert(stream.setup),
-                    };
-                    *described = Some(stream.origin);
-                    checkrein_setups::fired(
-                        setup,
-                        found.signal.side,
-                        found.closed_at,
-                        found.opposed,
-                    );
-                    taken = Some((found, Origin { row: found.signal.row as u32, ..stream.origin }));
-                }
+            while stream.next_at < time {
                 stream.move_to(stream.index + 1);
             }
             next_at = next_at.min(stream.next_at);
         }
         self.next_at = next_at;
-        taken
     }
 }
 

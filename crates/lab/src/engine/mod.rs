@@ -250,7 +250,11 @@ impl<'a> Engine<'a> {
             self.catch_up();
         }
         for index in 0..self.seats.len() {
-            if self.seats.get(index).is_some_and(|it| !it.is_busy && it.candidates.next_at <= now) {
+            let Some(seat) = self.seats.get_mut(index).filter(|seat| !seat.is_busy) else {
+                continue;
+            };
+            seat.candidates.pass_over(now);
+            if seat.candidates.next_at == now {
                 self.propose(index);
             }
         }
@@ -273,7 +277,7 @@ impl<'a> Engine<'a> {
                 *busy += 1;
             }
         }
-        account.read_positions();
+        account.read_lists();
         let calm = self.calm.insert(account.calm());
         if self.every_bar || !calm.is_certain {
             self.settle();
