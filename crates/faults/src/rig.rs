@@ -144,7 +144,7 @@ impl Rig {
         let (mut books, mut latest, mut in_order) = (Books::default(), Time::MIN, true);
         let ledger = Ledger::of(self.home(), ACCOUNT);
         let mut misjudged = None;
-        let verified = ledger.log().replay(|line, record| {
+        let verified = ledger.replay(&mut |line, record| {
             if let Entry::Decision(decision) = &record.event
                 && matches!(Rederived::of(&books, decision), Rederived::Otherwise(_))
             {

@@ -155,7 +155,7 @@ impl Demo {
         Ok(Report {
             performance: Performance::of(history.trades.iter().map(|closed| &closed.trade)),
             balance: turn.view().balance.unwrap_or_default(),
-            records: Ledger::of(&home, turn.name()).log().replay(|_, _| {})?.head.lines,
+            records: Ledger::of(&home, turn.name()).replay(&mut |_, _| {})?.head.lines,
         })
     }
 }

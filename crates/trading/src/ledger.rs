@@ -7,7 +7,7 @@ use checkrein_kernel::{
     Action, Change, Concern, Facts, Intent, MandateFile, Refusal, Ticket, Verdict,
 };
 use checkrein_market::{Time, display_as_stored};
-use checkrein_store::{Digest, Head, Home, Log, LogError, folders_in};
+use checkrein_store::{Digest, Fault, Head, Home, Line, Log, LogError, Verified, folders_in};
 use serde::{Deserialize, Serialize};
 
 use crate::{Agent, Books, Rules};
@@ -19,6 +19,14 @@ pub struct Record {
     /// The hash of the [`Rules`] in force.
     pub identity: Digest,
     pub event: Entry,
+}
+
+impl Record {
+    /// Not generic, so that the parser is compiled once, here, and for speed.
+    #[inline(never)]
+    pub fn of(line: Line<'_>) -> Result<Self, Fault> {
+        line.record()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,7 +153,16 @@ impl Ledger {
         from: Time,
         visit: impl FnMut(u64, Record) -> ControlFlow<()>,
     ) -> Result<(), LogError> {
-        self.after(self.0.seek(|_, record| record.at < from)?, visit)
+        self.after(self.last_before(from)?, visit)
+    }
+
+    fn last_before(&self, time: Time) -> Result<Head, LogError> {
+        self.0.seek(|_, record| record.at < time)
+    }
+
+    /// Visits every record, and checks the ledger whole.
+    pub fn replay(&self, visit: &mut dyn FnMut(Line<'_>, Record)) -> Result<Verified, LogError> {
+        self.0.replay(visit)
     }
 
     /// Visits the last `count` records.
@@ -163,6 +180,6 @@ impl Ledger {
         head: Head,
         mut visit: impl FnMut(u64, Record) -> ControlFlow<()>,
     ) -> Result<(), LogError> {
-        self.0.read_from(head, |line| Ok(visit(line.head.lines, line.record()?))).map(drop)
+        self.0.read_from(head, |line| Ok(visit(line.head.lines, Record::of(line)?))).map(drop)
     }
 }

@@ -110,7 +110,7 @@ fn print(ledger: &Ledger, count: u64, json: bool) -> Result<(), Failure> {
         if json {
             say!("{}", String::from_utf8_lossy(line.json));
         } else {
-            let record @ Record { at, .. } = line.record()?;
+            let record @ Record { at, .. } = Record::of(line)?;
             story::record(&record)
                 .iter()
                 .for_each(|text| say!("{:>6} {at} {text}", line.head.lines));
@@ -156,7 +156,7 @@ fn verify(context: &mut Context, home: &Home, name: &str) -> Result<Reading, Fai
     let ledger = Ledger::of(home, name);
     let read = || {
         let mut reading = Reading::default();
-        let verified = ledger.log().replay(|line, record| reading.take(line.head.lines, &record));
+        let verified = ledger.replay(&mut |line, record| reading.take(line.head.lines, &record));
         verified.map(|verified| (verified, reading))
     };
     let (mut verified, mut reading) = read()?;

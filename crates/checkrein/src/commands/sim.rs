@@ -143,7 +143,7 @@ fn step(context: &mut Context, to: Time) -> Result<(), Failure> {
     for (name, head, ledger) in &ledgers {
         // Damage is for `status` and `ledger verify` to report, and does not stop the clock.
         let _ = ledger.log().read_from(*head, |line| {
-            let record: checkrein_trading::Record = line.record()?;
+            let record = checkrein_trading::Record::of(line)?;
             events.extend(
                 notable(&record.event)
                     .into_iter()

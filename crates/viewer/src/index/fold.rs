@@ -63,7 +63,7 @@ impl Index {
     /// Checks and takes in the lines that are new.
     pub(super) fn follow(&mut self, ledger: &Ledger, file: Stat, reached: &AtomicU64) {
         let read = ledger.log().read_from(self.head, |line| {
-            let record: Record = line.record()?;
+            let record = Record::of(line)?;
             self.take(Place::of(&line, record.at), &record);
             self.head = line.head;
             if Books::MILESTONE_EVERY.is_some_and(|every| self.head.lines.is_multiple_of(every)) {

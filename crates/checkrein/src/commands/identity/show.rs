@@ -170,8 +170,7 @@ fn before(ledger: &Ledger, present: Digest) -> Result<Option<Digest>, LogError> 
         log.read_from(log.seek(|line, _| line <= skipped)?, |line| {
             // Most are the present one's, and need not be parsed.
             if !str::from_utf8(line.json).is_ok_and(|json| json.contains(&mark)) {
-                found =
-                    Some(line.record::<Record>()?.identity).filter(|&it| it != present).or(found);
+                found = Some(Record::of(line)?.identity).filter(|&it| it != present).or(found);
             }
             Ok(if line.head.lines < until {
                 ControlFlow::Continue(())
