@@ -48,9 +48,9 @@ def rows() -> Iterator[Row]:
         keys = [key for key in slowest_first if key[0] == kind and not tenfold[key].is_bulk]
         seconds = tenfold[keys[0]].seconds
         beside = max((figure.seconds, key[1]) for key, figure in usual.items() if key[0] == kind and not figure.is_bulk)
-        work = f"Slowest of {len(keys)} timings of a {kind}, at ten times the usual size (`{keys[0][1]}`)"
-        peer = f"usual size (`{beside[1]}`), {duration(beside[0])}"
+        work = f"Slowest of {len(keys)} timings of a {kind}, at ten times the usual size ({keys[0][1]})"
+        peer = f"usual size ({beside[1]}), {duration(beside[0])}"
         yield Row(work, duration(seconds), peer, "", "under 100 ms", seconds < NOTICED)
     bulk = [key for key in slowest_first if tenfold[key].is_bulk]
-    work = f"Slowest of {len(bulk)} that read a whole input or run Python, at ten times the usual size (`{bulk[0][1]}`)"
+    work = f"Slowest of {len(bulk)} that read a whole input or run Python, at ten times the usual size ({bulk[0][1]})"
     yield Row.within(work, tenfold[bulk[0]].seconds, "usual size", usual[bulk[0]].seconds, None)
