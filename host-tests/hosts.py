@@ -39,6 +39,11 @@ class Machine(ABC):
 
     def ok(self, *words: str) -> str:
         ran = self.run(*words)
+        # Codex can list the desk just as its own sandbox removes a stand-in, such as .git or .aws.
+        # It then stops before it has a session, so nothing has been done.
+        for _ in range(3):
+            if "Failed to create session" in ran.stderr and "failed to enumerate unreadable glob" in ran.stderr:
+                ran = self.run(*words)
         if ran.returncode != 0:
             raise RuntimeError(f"{words} failed: {ran.stdout[-1500:]}{ran.stderr[-1500:]}")
         return ran.stdout
