@@ -13,7 +13,7 @@ pub fn remove<T>(list: &mut Vec<T>, place: usize) {
     }
 }
 
-/// `test` of each pair of values. Bytes, so that it vectorises and `memchr` can skip the zeros.
+/// `test` of each pair of values. Bytes, so that it vectorises.
 #[inline]
 pub fn pairwise(left: &[f64], right: &[f64], test: impl Fn(f64, f64) -> u8) -> Vec<u8> {
     let (chunks, rest) = in_lanes(left, right, &test);

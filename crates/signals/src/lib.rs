@@ -8,6 +8,7 @@
 mod diagnostic;
 mod episode;
 mod evaluator;
+mod flags;
 mod library;
 pub mod limits;
 mod reads;

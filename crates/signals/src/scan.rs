@@ -254,9 +254,11 @@ impl Evaluator<'_> {
 
     /// What is wrong with the entry, the stop or the target that `side` would have.
     pub(crate) fn bad_terms(&self, strategy: &Strategy, side: Side, row: usize) -> Option<WhyNot> {
-        self.terms(strategy, side, &[row]).find_map(|terms| match strategy.signal {
+        let terms = self.terms(strategy, side, &[row]).next()?;
+        let flaw = match strategy.signal {
             SignalKind::Policy => terms.target(strategy).err(),
             _ => terms.signal(strategy, row, side).err(),
-        })
+        };
+        Some(terms.why_not(flaw?))
     }
 }

@@ -4,11 +4,10 @@
 //! signal. Each part of an `and` sees only the rows that passed the parts before it, and a series
 //! that no row reaches is never computed.
 
-use checkrein_market::lists;
-
 use crate::{
     Evaluator,
     evaluator::Rows,
+    flags::{first_flagged, flagged, intersect, pairwise},
     rule::{Comparison, Condition, Relation},
 };
 
@@ -85,9 +84,7 @@ impl Evaluator<'_> {
     ) -> Vec<usize> {
         if matches!(rows, Rows::Span(_)) && self.ordering(&of.left, &of.right).is_none() {
             // Only the first of a run of flags can be one, which leaves few rows to test.
-            let unflagged: Vec<_> = flags.iter().map(|flag| flag ^ 1).collect();
-            intersect(flags.get_mut(1..).unwrap_or_default(), &unflagged);
-            let firsts = flagged(rows, &flags);
+            let firsts = first_flagged(rows, &flags);
             let firsts = Rows::Listed(&firsts);
             return flagged(&firsts, &self.flags(of, &firsts, lag + 1, opposite));
         }
@@ -137,17 +134,4 @@ pub(crate) fn remove(rows: &mut Vec<usize>, unwanted: &[usize]) {
         while unwanted.next_if(|&other| other < row).is_some() {}
         unwanted.peek() != Some(&row)
     });
-}
-
-#[inline]
-fn pairwise(left: &[f64], right: &[f64], test: impl Fn(f64, f64) -> bool) -> Vec<u8> {
-    lists::pairwise(left, right, |left, right| test(left, right).into())
-}
-
-fn intersect(flags: &mut [u8], with: &[u8]) {
-    flags.iter_mut().zip(with).for_each(|(flag, other)| *flag &= other);
-}
-
-fn flagged(rows: &Rows, flags: &[u8]) -> Vec<usize> {
-    memchr::memchr_iter(1, flags).filter_map(|index| rows.nth(index)).collect()
 }

@@ -230,6 +230,14 @@ impl Evaluator<'_> {
     }
 }
 
+/// Which of its terms keeps a signal from being a candidate.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Flaw {
+    Stop,
+    Price,
+    Target,
+}
+
 impl Terms {
     #[inline]
     pub(crate) fn signal(
@@ -237,11 +245,8 @@ impl Terms {
         strategy: &Strategy,
         row: usize,
         side: Side,
-    ) -> Result<Signal, WhyNot> {
-        let stop = self.stop.ok_or(WhyNot::StopByEye)?;
-        if !is_distance(stop) {
-            return Err(WhyNot::Stop { distance: known(stop) });
-        }
+    ) -> Result<Signal, Flaw> {
+        let stop = self.stop.filter(|&stop| is_distance(stop)).ok_or(Flaw::Stop)?;
         let entry = match strategy.logic.entry.as_ref().zip(self.price) {
             None => Entry::Market,
             Some((resting, price)) => {
@@ -250,7 +255,7 @@ impl Terms {
                 match resting.is_stop {
                     true if is_distance(ahead) => Entry::Stop { price, valid_bars },
                     false if price.is_finite() => Entry::Limit { price, valid_bars },
-                    _ => return Err(WhyNot::EntryPrice { price: known(price), close: self.close }),
+                    _ => return Err(Flaw::Price),
                 }
             }
         };
@@ -258,11 +263,22 @@ impl Terms {
     }
 
     #[inline]
-    pub(crate) fn target(self, strategy: &Strategy) -> Result<Option<Target>, WhyNot> {
+    pub(crate) fn target(self, strategy: &Strategy) -> Result<Option<Target>, Flaw> {
         match self.target {
             None => Ok(strategy.exit.target_r.map(Target::R)),
             Some(points) if is_distance(points) => Ok(Some(Target::Points(points))),
-            Some(points) => Err(WhyNot::Target { distance: known(points) }),
+            Some(_) => Err(Flaw::Target),
+        }
+    }
+
+    pub(crate) fn why_not(self, flaw: Flaw) -> WhyNot {
+        match flaw {
+            Flaw::Stop if self.stop.is_none() => WhyNot::StopByEye,
+            Flaw::Stop => WhyNot::Stop { distance: self.stop.and_then(known) },
+            Flaw::Price => {
+                WhyNot::EntryPrice { price: self.price.and_then(known), close: self.close }
+            }
+            Flaw::Target => WhyNot::Target { distance: self.target.and_then(known) },
         }
     }
 }
