@@ -17,6 +17,9 @@ use super::Origin;
 /// More than any moment can make due.
 const MOST_DUTIES: usize = 10_000;
 
+/// Of the checks that an action failed.
+type Codes = Box<[&'static str]>;
+
 pub(super) struct Account<'a> {
     pub(super) mandate: &'a Mandate,
     pub(super) state: State,
@@ -94,7 +97,7 @@ impl<'a> Account<'a> {
     }
 
     /// Proposes an entry of the size that `order_plan` gives, with the journal plan that the
-    /// mandate may ask for, and sends it. An error holds the codes of the checks that it failed.
+    /// mandate may ask for, and sends it.
     #[inline]
     pub(super) fn enter(
         &mut self,
@@ -102,7 +105,7 @@ impl<'a> Account<'a> {
         strategy: &Strategy,
         market: &Market,
         proven: bool,
-    ) -> Result<(), Vec<&'static str>> {
+    ) -> Result<(), Codes> {
         let (contract, mandate) = (market.contract, self.mandate);
         self.read_orders();
         self.read_balances();
@@ -122,7 +125,7 @@ impl<'a> Account<'a> {
         match planned.size(strategy, contract, proven, state, facts, mandate) {
             Size { units: 0, by: SizedBy::Policy(_) } => {
                 let verdict = admit(state, facts, mandate, &proposal(1));
-                Err(codes(&verdict).unwrap_or(vec!["policy_budget"]))
+                Err(codes(&verdict).unwrap_or_else(|| ["policy_budget"].into()))
             }
             // Where the limits leave no room, asking for one unit tells which is in the way.
             Size { units, .. } => self.act(&proposal(units.max(1))),
@@ -153,7 +156,7 @@ impl<'a> Account<'a> {
 
     /// The broker's listing says as much as an acceptance would. That of a market entry waits for
     /// the next look at the lists, by when it has nearly always filled.
-    fn act(&mut self, action: &Action) -> Result<(), Vec<&'static str>> {
+    fn act(&mut self, action: &Action) -> Result<(), Codes> {
         let Self { state, facts, book, mandate, .. } = self;
         let verdict = admit(state, facts, mandate, action);
         let Verdict::Admitted(admitted) = &verdict else {
@@ -177,7 +180,7 @@ impl<'a> Account<'a> {
         taken.map_err(|rejection| {
             let answer = Answer::Rejected(rejection.to_string());
             self.record(Change::Answered { order: request.order(), answer });
-            vec!["rejected"]
+            ["rejected"].into()
         })
     }
 
@@ -241,13 +244,13 @@ impl<F: FnMut(&Trade)> Listener for Reporter<'_, F> {
 
 /// `None` if it was admitted.
 #[cold]
-fn codes(verdict: &Verdict) -> Option<Vec<&'static str>> {
+fn codes(verdict: &Verdict) -> Option<Codes> {
     match verdict {
         Verdict::Admitted(_) => None,
         Verdict::Refused(refusals) => Some(refusals.iter().map(Refusal::code).collect()),
         // The account is armed, so only an entry that would wait for the open gets a ticket.
         Verdict::NeedsApproval(ticket) => {
-            Some(vec![Refusal::MarketClosed { contract: ticket.proposal.contract }.code()])
+            Some([Refusal::MarketClosed { contract: ticket.proposal.contract }.code()].into())
         }
     }
 }

@@ -98,11 +98,13 @@ impl<'a> Charts<'a> {
             let mut stream = Stream {
                 setup: checkrein_setups::setup(strategy, &tape.instrument),
                 origin: Origin { tape: index as u32, tenure: place as u32, row: 0 },
+                line: frame.timeline(),
+                closes: &frame.bars.close,
                 blocks: match scope {
                     Some(scope) => Box::new(ahead(scope, search.blocks())),
                     None => Box::new(search.blocks()),
                 },
-                block: Vec::new(),
+                block: Block::default(),
                 index: 0,
                 next_at: Time::MIN,
             };
@@ -140,13 +142,10 @@ impl Backtest<'_> {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Candidate {
-    pub(super) signal: Signal,
+pub(super) struct Candidate<'c> {
+    pub(super) signal: &'c Signal,
     pub(super) close: f64,
-    pub(super) closed_at: Time,
-    pub(super) opposed: bool,
-    /// When it can be acted on.
-    at: Time,
+    pub(super) origin: Origin,
 }
 
 pub(super) struct Candidates<'a> {
@@ -157,21 +156,21 @@ pub(super) struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
-    /// The preferred candidate for `now`, if there is one, with its setup put in the facts. All
-    /// others for now are passed over, and none may be left from before.
+    /// The preferred candidate for `now`, if there is one, with its setup put in the facts. None
+    /// may be left from before.
     #[inline]
-    pub(super) fn take(&mut self, now: Time, account: &mut Account) -> Option<(Candidate, Origin)> {
+    pub(super) fn offer(&self, now: Time, account: &mut Account) -> Option<Candidate<'_>> {
         let stream = self.streams.iter().find(|stream| stream.next_at == now)?;
-        let found = *stream.block.get(stream.index)?;
+        let signal = stream.block.signals.get(stream.index)?;
+        let opposed = stream.block.opposed.get(stream.index) == Some(&true);
         let setup = match &mut account.facts.setup {
             Some(setup) if account.described == Some(stream.origin) => setup,
             other => other.insert(stream.setup),
         };
-        checkrein_setups::fired(setup, found.signal.side, found.closed_at, found.opposed);
+        checkrein_setups::fired(setup, signal.side, stream.line.closes(signal.row), opposed);
         account.described = Some(stream.origin);
-        let origin = Origin { row: found.signal.row as u32, ..stream.origin };
-        self.pass_over(just_after(now));
-        Some((found, origin))
+        let origin = Origin { row: signal.row as u32, ..stream.origin };
+        Some(Candidate { signal, close: *stream.closes.get(signal.row)?, origin })
     }
 
     /// Drops those that come before `time`.
@@ -195,18 +194,29 @@ impl Candidates<'_> {
 struct Stream<'a> {
     setup: Setup,
     origin: Origin,
+    line: Timeline<'a>,
+    closes: &'a [f64],
     /// None is empty.
-    blocks: Box<dyn Iterator<Item = Vec<Candidate>> + 'a>,
-    block: Vec<Candidate>,
+    blocks: Box<dyn Iterator<Item = Block> + 'a>,
+    block: Block,
     index: usize,
     next_at: Time,
+}
+
+#[derive(Default)]
+struct Block {
+    signals: Vec<Signal>,
+    /// When each can be acted on. They stand apart because most are only passed over.
+    times: Vec<Time>,
+    /// Empty unless the gate asks.
+    opposed: Vec<bool>,
 }
 
 impl Stream<'_> {
     #[inline]
     fn move_to(&mut self, index: usize) {
-        match self.block.get(index) {
-            Some(candidate) => (self.index, self.next_at) = (index, candidate.at),
+        match self.block.times.get(index) {
+            Some(&at) => (self.index, self.next_at) = (index, at),
             None => self.next_block(),
         }
     }
@@ -214,7 +224,9 @@ impl Stream<'_> {
     #[cold]
     fn next_block(&mut self) {
         (self.block, self.index) = (self.blocks.next().unwrap_or_default(), 0);
-        self.next_at = self.block.first().map_or(Time::MAX, |candidate| candidate.at);
+        // Another core may have found them. Fetching them together takes a fraction of the time.
+        std::hint::black_box(self.block.signals.iter().fold(0, |bits, signal| bits ^ signal.row));
+        self.next_at = self.block.times.first().copied().unwrap_or(Time::MAX);
     }
 }
 
@@ -229,31 +241,24 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn blocks(self) -> impl Iterator<Item = Vec<Candidate>> + Send + 'a {
+    fn blocks(self) -> impl Iterator<Item = Block> + Send + 'a {
         let first = self.line.opened_before(self.during.start, 0).saturating_sub(1);
         let end = self.line.opened_before(self.during.end, first);
         let starts = (first..end).step_by(BLOCK);
         starts
             .map(move |start| self.block(start..end.min(start + BLOCK)))
-            .filter(|all| !all.is_empty())
+            .filter(|block| !block.times.is_empty())
     }
 
-    fn block(&self, rows: Range<usize>) -> Vec<Candidate> {
-        let signals = self.evaluator.signals_in(self.strategy, rows);
+    fn block(&self, rows: Range<usize>) -> Block {
+        let mut signals = self.evaluator.signals_in(self.strategy, rows);
+        let time = |signal: &Signal| self.actionable(self.line.closes(signal.row));
+        signals.truncate(signals.partition_point(|signal| time(signal) < self.during.end));
+        signals.drain(..signals.partition_point(|signal| time(signal) < self.during.start));
         let opposed = self.opposition.map_or(Vec::new(), |(evaluator, backtest)| {
             evaluator.opposed(self.strategy, &signals, backtest.voters())
         });
-        let mut block = Vec::with_capacity(signals.len());
-        for (index, signal) in signals.into_iter().enumerate() {
-            let closed_at = self.line.closes(signal.row);
-            let (at, opposed) = (self.actionable(closed_at), opposed.get(index) == Some(&true));
-            let close =
-                self.evaluator.bars().close.get(signal.row).filter(|_| self.during.contains(&at));
-            if let Some(&close) = close {
-                block.push(Candidate { signal, close, closed_at, opposed, at });
-            }
-        }
-        block
+        Block { times: signals.iter().map(time).collect(), signals, opposed }
     }
 
     /// A daily bar closes with its market, so it is acted on at the next open.

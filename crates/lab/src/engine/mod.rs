@@ -9,6 +9,7 @@ mod candidates;
 mod daily;
 mod pool;
 mod seat;
+mod together;
 
 use std::{
     collections::BTreeMap,
@@ -21,14 +22,9 @@ use checkrein_market::{Money, Side, Time};
 use checkrein_setups::Planned;
 use checkrein_signals::Strategy;
 
-use self::{account::Account, daily::Daily, seat::Seat};
+use self::{account::Account, candidates::Candidate, daily::Daily, seat::Seat};
 pub(crate) use self::{candidates::Charts, pool::Pool};
-use crate::{
-    Backtest,
-    frame::just_after,
-    pnl::{self, Tally},
-    tape::Tape,
-};
+use crate::{Backtest, frame::just_after, tape::Tape};
 
 /// That search for signals, one for each strategy and symbol.
 const MOST_THREADS: usize = 16;
@@ -135,33 +131,6 @@ impl Backtest<'_> {
         thread::scope(|scope| Engine::new(self, course, is_threaded.then_some(scope)).finish())
     }
 
-    /// What each of `courses` gains each day. They go through the bars together, a stretch at a
-    /// time, so that each stretch is fetched from memory once. `tick` is called once for each
-    /// course, spread evenly over the stretches.
-    pub(crate) fn run_together<'a>(
-        &'a self,
-        courses: Vec<Course<'a>>,
-        tick: &dyn Fn(),
-    ) -> Vec<pnl::Daily> {
-        let begin = |course| (Engine::new(self, course, None), Tally::new(self));
-        let mut runs: Vec<_> = courses.into_iter().map(begin).collect();
-        let followers = runs.iter_mut().skip(1).flat_map(|(engine, _)| &mut engine.seats);
-        followers.for_each(Seat::never_preload);
-        let stamps = self.traded().map(|(_, tape)| tape.finest.bars.time.as_slice());
-        let longest = stamps.max_by_key(|stamps| stamps.len()).unwrap_or_default();
-        let pauses = longest.iter().step_by(candidates::BLOCK).skip(1).chain([&Time::MAX]);
-        let (stretches, count) = (pauses.clone().count(), runs.len());
-        for (stretch, &pause) in pauses.enumerate() {
-            for (engine, tally) in &mut runs {
-                engine.run_before(pause);
-                tally.add(&engine.run.trades);
-                engine.run.trades.clear();
-            }
-            (count * stretch / stretches..count * (stretch + 1) / stretches).for_each(|_| tick());
-        }
-        runs.into_iter().map(|(engine, tally)| tally.finish(&engine.finish())).collect()
-    }
-
     fn traded(&self) -> impl Iterator<Item = (usize, &Tape)> {
         self.tapes.iter().enumerate().filter(|(_, tape)| tape.traded)
     }
@@ -198,21 +167,23 @@ impl<'a> Engine<'a> {
     }
 
     fn finish(mut self) -> Run {
-        self.run_before(Time::MAX);
+        while self.step(Time::MAX) {}
         let open = self.seats.iter().filter_map(|seat| seat.still_open(&self.account)).collect();
         Run { open, standing: self.account.standing(), ..self.run }
     }
 
-    /// Visits every moment before `pause`. Pausing changes no result.
+    /// Visits the next moment, and returns true, if there is one before `pause`. Pausing changes no
+    /// result.
     #[inline(never)]
-    fn run_before(&mut self, pause: Time) {
-        while !self.account.is_decided() && self.account.facts.now < self.end {
-            let now = self.next_moment().min(self.end);
-            if now >= pause {
-                return;
-            }
+    fn step(&mut self, pause: Time) -> bool {
+        if self.account.is_decided() || self.account.facts.now >= self.end {
+            return false;
+        }
+        let now = self.next_moment().min(self.end);
+        if now < pause {
             self.visit(now);
         }
+        now < pause
     }
 
     /// When something can next happen. [`Time::MAX`] once nothing can.
@@ -273,7 +244,7 @@ impl<'a> Engine<'a> {
                 run.trades.push(closed);
             });
             if seat.is_busy {
-                seat.show(&mut account.facts.markets, *busy);
+                seat.show(&mut account.facts, *busy);
                 *busy += 1;
             }
         }
@@ -295,7 +266,7 @@ impl<'a> Engine<'a> {
         for seat in seats.iter_mut().filter(|seat| seat.is_busy) {
             seat.is_busy = account.has_exposure_in(seat.market.contract);
             if seat.is_busy {
-                seat.show(&mut account.facts.markets, *busy);
+                seat.show(&mut account.facts, *busy);
                 *busy += 1;
             }
         }
@@ -305,22 +276,23 @@ impl<'a> Engine<'a> {
     fn propose(&mut self, index: usize) {
         let Self { account, run, .. } = self;
         let (Some(seat), now) = (self.seats.get_mut(index), account.facts.now) else { return };
-        let Some((candidate, origin)) = seat.candidates.take(now, account) else { return };
+        let Some(Candidate { signal, close, origin }) = seat.candidates.offer(now, account) else {
+            return;
+        };
+        let planned = Planned::new(&seat.market.instrument, signal, close);
+        seat.candidates.pass_over(just_after(now));
         let tenure = origin.tenure as usize;
         let Some(Tenure { strategy, .. }) = self.tenures.get(tenure) else { return };
-        seat.look(now, candidate.signal.row + 1);
-        seat.show(&mut account.facts.markets, self.busy);
-        let instrument = &seat.market.instrument;
-        let Some(planned) = Planned::new(instrument, &candidate.signal, candidate.close) else {
-            return run.refuse(vec!["stop_too_far"]);
-        };
+        seat.look(now, origin.row as usize + 1);
+        seat.show(&mut account.facts, self.busy);
+        let Some(planned) = &planned else { return run.refuse(&["stop_too_far"]) };
         if let Some(daily) = &self.daily {
-            daily.tell(&mut account.facts, tenure, instrument.calendar);
+            daily.tell(&mut account.facts, tenure, seat.market.instrument.calendar);
         }
         let tally = self.tally_of.get(tenure).and_then(|&place| self.tallies.get(place));
         let proven = tally.is_some_and(|&(trades, net)| Planned::is_proven(trades, net));
-        if let Err(codes) = account.enter(&planned, strategy, &seat.market, proven) {
-            return run.refuse(codes);
+        if let Err(codes) = account.enter(planned, strategy, &seat.market, proven) {
+            return run.refuse(&codes);
         }
         seat.entered(origin, strategy.timeframe, now);
         (self.busy, run.admitted) = (self.busy + 1, run.admitted + 1);
@@ -338,8 +310,8 @@ impl Run {
     }
 
     #[cold]
-    fn refuse(&mut self, codes: Vec<&'static str>) {
+    fn refuse(&mut self, codes: &[&'static str]) {
         self.refused += 1;
-        codes.into_iter().for_each(|code| *self.refusals.entry(code).or_default() += 1);
+        codes.iter().for_each(|code| *self.refusals.entry(code).or_default() += 1);
     }
 }

@@ -1,6 +1,6 @@
 //! One symbol's place in a run: how far its bars have got, and what the kernel is told of it.
 
-use checkrein_kernel::{Band, Calm, ExitReason, Market, Progress, Quote, Trade};
+use checkrein_kernel::{Band, Calm, ExitReason, Facts, Market, Progress, Quote, Trade};
 use checkrein_market::{Price, Time, Timeframe};
 use checkrein_sim::Candle;
 
@@ -19,7 +19,7 @@ pub(super) struct Seat<'a> {
     tape: &'a Tape,
     line: Timeline<'a>,
     pub(super) candidates: Candidates<'a>,
-    /// As of the last look.
+    /// As of the last look, but for its quote, which only the facts have.
     pub(super) market: Market,
     /// Whether the facts have had it since the day last turned.
     is_shown: bool,
@@ -79,20 +79,20 @@ impl<'a> Seat<'a> {
 
     /// Puts its market in `place`, ahead of any that is out of date. Most often it is there already.
     #[inline]
-    pub(super) fn show(&mut self, markets: &mut Vec<Market>, place: usize) {
-        let Market { contract, quote, progress, .. } = self.market;
-        match markets.get_mut(place) {
+    pub(super) fn show(&mut self, facts: &mut Facts, place: usize) {
+        let (Market { contract, progress, .. }, quote) = (self.market, self.quote(facts.now));
+        match facts.markets.get_mut(place) {
             Some(shown) if self.is_shown && shown.contract.symbol == contract.symbol => {
                 (shown.quote, shown.progress) = (quote, progress);
             }
-            _ => self.show_afresh(markets, place),
+            _ => self.show_afresh(facts, place),
         }
     }
 
     #[cold]
-    fn show_afresh(&mut self, markets: &mut Vec<Market>, place: usize) {
-        markets.truncate(place);
-        markets.push(self.market);
+    fn show_afresh(&mut self, facts: &mut Facts, place: usize) {
+        facts.markets.truncate(place);
+        facts.markets.push(Market { quote: self.quote(facts.now), ..self.market });
         self.is_shown = true;
     }
 
@@ -160,7 +160,7 @@ impl<'a> Seat<'a> {
         }
         self.is_busy = account.has_exposure_in(contract);
         if self.is_busy {
-            self.read_market(now, true);
+            self.follow_day(now, true);
             self.read_progress(account);
         } else {
             (self.reading, self.market.progress) = (None, None);
@@ -178,15 +178,14 @@ impl<'a> Seat<'a> {
             self.tape.preload(self.preloaded.max(self.closed)..end);
             self.preloaded = end;
         }
-        self.read_market(now, false);
+        self.follow_day(now, false);
     }
 
     #[inline]
-    fn read_market(&mut self, now: Time, keeps_contract: bool) {
+    fn follow_day(&mut self, now: Time, keeps_contract: bool) {
         if now >= self.market_lasts {
             self.turn_day(now, keeps_contract);
         }
-        self.market.quote = self.quote(now);
     }
 
     #[cold]

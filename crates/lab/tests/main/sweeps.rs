@@ -48,7 +48,7 @@ fn each_variant_gives_what_it_gives_alone_and_the_best_is_reported() {
     }
 }
 
-/// On one core every variant is in one batch, whatever the machine.
+/// So that the batches are the same on every machine.
 fn on_cores<T: Send>(cores: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(cores).build().unwrap().install(work)
 }
@@ -64,12 +64,13 @@ fn variants_that_run_together_have_the_days_that_each_has_alone() {
          entry: {limit: {long: low - atr(9), short: high + atr(9)}, valid_bars: 9}",
     ];
     for strategy in keys.map(|keys| cross("5m", keys)) {
+        // The first batch has six, which is more than take turns at once.
         let (backtest, grid) =
-            (Case::new(FREE, &[&strategy], &data).prepare(), grid(&["fast=3..5"]));
+            (Case::new(FREE, &[&strategy], &data).prepare(), grid(&["fast=3..14"]));
         let days = |shard| json!(on_cores(1, || swept(&backtest, &grid, shard)))["variants"].take();
         let together = days("1/1");
 
-        for (index, fast, shard) in [("0", 3.0, "1/3"), ("1", 4.0, "2/3"), ("2", 5.0, "3/3")] {
+        for (index, fast, shard) in [("0", 3.0, "1/12"), ("3", 6.0, "4/12"), ("5", 8.0, "6/12")] {
             assert_eq!(together[index], days(shard)[index]);
             // A plain backtest never pauses, and reports only what follows from its days.
             let alone = strategy.with_params(&[("fast", fast)]).unwrap();
