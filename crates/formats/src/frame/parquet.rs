@@ -94,6 +94,11 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Frame, Error> {
         limits::check_count("the number of cells", cells, limits::FRAME_CELLS)
     };
     check(declared)?;
+    // A row is built whole, and a few bytes can declare a list of any length.
+    let schema = file.metadata().file_metadata().schema_descr();
+    if let Some(list) = schema.columns().iter().position(|leaf| leaf.max_rep_level() > 0) {
+        return Err(unfit(schema.get_column_root(list).name()));
+    }
     let mut text_bytes = 0;
     for (count, row) in file.get_row_iter(None).map_err(damaged)?.enumerate() {
         for (reader, (_, field)) in readers.iter_mut().zip(row.map_err(damaged)?.into_columns()) {
@@ -107,6 +112,13 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Frame, Error> {
     let cut = readers.iter().filter(|reader| reader.was_cut);
     let notes = cut.map(|reader| cut_to_milliseconds(reader.name)).collect();
     Frame::new(readers.into_iter().map(Reader::finish).collect(), notes)
+}
+
+fn unfit(column: &str) -> Error {
+    Error::Columns(format!(
+        "{} holds lists, groups, bytes or numbers that are too large; make it text or drop it",
+        quoted(column)
+    ))
 }
 
 struct Reader<'a> {
@@ -157,12 +169,7 @@ impl<'a> Reader<'a> {
             }
             Field::Str(text) => Value::Text(text.into()),
             Field::TimeMillis(_) | Field::TimeMicros(_) => Value::Text(field.to_string().into()),
-            _ => {
-                return Err(Error::Columns(format!(
-                    "{} holds lists, groups, bytes or numbers that are too large; make it text or drop it",
-                    quoted(self.name)
-                )));
-            }
+            _ => return Err(unfit(self.name)),
         };
         self.values.push(value);
         Ok(())

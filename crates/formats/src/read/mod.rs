@@ -14,6 +14,7 @@ pub(crate) mod scan;
 mod table;
 mod threads;
 mod workbook;
+mod xls;
 
 use std::{
     fs::File,

@@ -61,6 +61,8 @@ pub(super) struct Decoder<'a> {
     pub(super) file: &'a dyn FileReader,
     pub(super) column: usize,
     pub(super) rows: usize,
+    /// Rows to set memory aside for before any is read.
+    pub(super) reserved: usize,
 }
 
 /// What a column of integers counts.
@@ -153,7 +155,7 @@ impl Decoder<'_> {
         are_good: impl Fn(&[V]) -> bool,
     ) -> Result<(Vec<V>, bool)> {
         let damaged = |why: &str| ParquetError::General(why.to_owned());
-        let (mut all, mut is_whole) = (Vec::with_capacity(self.rows), true);
+        let (mut all, mut is_whole) = (Vec::with_capacity(self.reserved), true);
         let (mut levels, mut batch) = (Vec::new(), Vec::new());
         let schema = self.file.metadata().file_metadata().schema_descr();
         let present = schema.column(self.column).max_def_level();

@@ -1,17 +1,22 @@
 //! Parquet files. Only the columns that are used are decoded, several at a time.
 
 mod column;
+mod pages;
 mod source;
 
 use std::{
+    io::BufRead,
     mem,
     sync::atomic::{AtomicUsize, Ordering},
 };
 
 use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 
-use self::column::{Column, Decoder, Values};
 pub(crate) use self::source::Positioned;
+use self::{
+    column::{Column, Decoder, Values},
+    pages::Measured,
+};
 use super::{
     layout::Layout,
     table::{self, Cell, Flow, Header, Origin, Table},
@@ -26,20 +31,27 @@ use crate::{
 const FORMAT: &str = "Parquet";
 
 /// Refuses a file whose footer says that its pages unpack to far more than any table's do.
-pub(crate) fn open<R: ChunkReader + 'static>(source: R) -> Result<SerializedFileReader<R>, Error> {
-    let ratio = limits::UNPACKED_RATIO;
-    let room = source.len().saturating_mul(ratio).max(limits::SMALL_UNPACKED_BYTES);
-    let file = SerializedFileReader::new(source).map_err(|why| Error::damaged(FORMAT, why))?;
+/// The footer may be false, so each page is measured again as it is read.
+pub(crate) fn open(
+    source: impl ChunkReader<T: BufRead> + 'static,
+) -> Result<impl FileReader, Error> {
+    let room = pages::room(source.len());
+    let file = SerializedFileReader::new(Measured::new(source));
+    let file = file.map_err(|why| Error::damaged(FORMAT, why))?;
     let chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
     let sizes = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs());
     if sizes.fold(0, u64::saturating_add) > room {
-        let limit = format!("{ratio} times its packed size");
+        let limit = format!("{} times its packed size", limits::UNPACKED_RATIO);
         return Err(Error::TooLarge { what: "the unpacked file", limit });
     }
     Ok(file)
 }
 
-pub(crate) fn read(source: impl ChunkReader + 'static, options: &Options) -> Result<Draft, Error> {
+pub(crate) fn read(
+    source: impl ChunkReader<T: BufRead> + 'static,
+    options: &Options,
+) -> Result<Draft, Error> {
+    let length = source.len() as usize;
     let file = open(source)?;
     let metadata = file.metadata().file_metadata();
     let columns = metadata.schema_descr().columns().iter();
@@ -54,10 +66,13 @@ pub(crate) fn read(source: impl ChunkReader + 'static, options: &Options) -> Res
     limits::check_count("the number of values", values, limits::PARQUET_VALUES)?;
 
     let mut frame = Frame { columns: (0..layout.width).map(|_| Column::default()).collect(), rows };
+    // The count may be false, and few tables have more rows than bytes.
+    let reserved = rows.min(length);
+    let decode = |column| Decoder { file: &file, column, rows, reserved }.decode();
     let next = AtomicUsize::new(0);
     let work = || -> Vec<_> {
         let columns = std::iter::from_fn(|| used.get(next.fetch_add(1, Ordering::Relaxed)));
-        columns.map(|&column| (column, Decoder { file: &file, column, rows }.decode())).collect()
+        columns.map(|&column| (column, decode(column))).collect()
     };
     for (index, decoded) in threads::run(values * size_of::<f64>(), work).into_iter().flatten() {
         let decoded = decoded.map_err(|why| Error::damaged(FORMAT, why))?;
