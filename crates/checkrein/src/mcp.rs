@@ -1,5 +1,6 @@
 //! `checkrein mcp`: one server's part of the tool table.
 
+mod lines;
 pub(crate) mod relay;
 mod transport;
 

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Machine, Mcp, order, run};
 
@@ -80,6 +80,20 @@ const UNFIT: &[(&str, &str)] = &[
     ),
 ];
 
+/// The same for small files that would fill memory if they were believed.
+const BOMBS: &[(&str, &str)] = &[
+    (r#"checkrein bars import "$BOMBS/false-page-size.parquet""#, "200 times"),
+    (r#"checkrein bars import "$BOMBS/false-dictionary.parquet""#, "200 times"),
+    (r#"checkrein bars import "$BOMBS/false-dictionary-after-checksum.parquet""#, "200 times"),
+    (r#"checkrein bars import "$BOMBS/false-rows.parquet""#, "fewer rows than the file declares"),
+    (r#"checkrein bars import "$BOMBS/false-footer.parquet""#, "200 times"),
+    (r#"checkrein bars import "$BOMBS/far-corners.xlsb""#, "found no bars"),
+    (r#"checkrein bars import "$BOMBS/one-long-text.xlsb""#, "200 times"),
+    (r#"checkrein bars import "$BOMBS/one-long-text.xls.gz""#, "200 times"),
+    (r#"cp "$BOMBS/false-page-size.parquet" d; dataset d"#, "200 times"),
+    (r#"cp "$BOMBS/long-list.parquet" d; dataset d"#, "\"a\" holds lists"),
+];
+
 fn machine() -> Machine {
     let machine = Machine::with_prices(&[20_000.0; 5]);
     for folder in ["desk/strategies", "desk/memory"] {
@@ -93,6 +107,7 @@ fn capped(machine: &Machine, home: &Path, script: &str) -> Command {
     let (plain, mut shell) = (machine.command(""), Command::new("/bin/sh"));
     shell.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
     shell.env("BINARY", plain.get_program()).env("H", home).current_dir(machine.path(""));
+    shell.env("BOMBS", concat!(env!("CARGO_MANIFEST_DIR"), "/../formats/tests/bombs"));
     shell.arg("-c").arg(format!("{PRELUDE}{script}"));
     shell
 }
@@ -126,6 +141,11 @@ fn the_manual_states_each_limit() {
 #[test]
 fn pipes_deep_nesting_and_pasted_text_are_refused_with_their_cause() {
     assert_eq!(unmet(UNFIT), [""; 0]);
+}
+
+#[test]
+fn a_small_file_that_declares_gigabytes_is_refused() {
+    assert_eq!(unmet(BOMBS), [""; 0]);
 }
 
 #[test]
@@ -165,7 +185,29 @@ fn a_server_goes_on_after_a_message_past_its_limit() {
     let answer = server.request("tools/call", call).unwrap();
 
     assert_eq!(answer["error"]["code"], -32600);
+    assert!(answer["error"]["message"].as_str().unwrap().contains("the limit of 2 MB"), "{answer}");
     assert!(server.call("get_quote", json!({"contractId": "MNQ"})).is_ok());
+}
+
+#[test]
+fn a_request_past_the_limit_is_answered_wherever_its_id_stands() {
+    let machine = machine();
+    let long = json!({"id": 0, "text": r#"\",}"id":0,["#.repeat(400_000), "more": [{"id": 0}]});
+    let lines = [
+        format!(r#"{{"id":1,"jsonrpc":"2.0","method":"tools/call","params":{long}}}"#),
+        format!(r#"{{"method":"tools/call","params":{long},"jsonrpc":"2.0", "id" : "a,}}" }}"#),
+        format!(r#"{{"jsonrpc":"2.0","method":"notifications/progress","params":{long}}}"#),
+        "x".repeat(3 << 20),
+        format!(r#"{{"method":"tools/call","params":{long},"id":2,"jsonrpc":"2.0"}}"#),
+    ];
+    fs::write(machine.path("lines"), lines.join("\n")).unwrap();
+
+    let ran = run(&mut capped(&machine, &machine.home(), "checkrein mcp broker <lines"));
+
+    let answers = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let ids: Vec<_> = answers.map(|answer| answer["id"].clone()).collect();
+    assert_eq!(ids, [json!(1), json!("a,}"), Value::Null, json!(2)], "{ran:?}");
+    assert_eq!(ran.stdout.matches("the limit of 2 MB").count(), ids.len());
 }
 
 #[test]
