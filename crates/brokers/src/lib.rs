@@ -1,5 +1,6 @@
 //! The outside world of a turn: the broker, its prices and the clock.
 
+mod adjusted;
 mod alpaca;
 mod broker;
 mod clock;
@@ -12,6 +13,7 @@ pub mod remote;
 mod sync;
 mod tapes;
 
+pub use adjusted::Adjusted;
 pub use broker::{Broker, BrokerError, Cursor, EndedOrder, Execution, Orders, Report, Urgency};
 pub use clock::{Clock, SimClock, SystemClock};
 pub use feed::{Feed, FeedError, Split};

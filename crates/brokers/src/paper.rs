@@ -65,8 +65,10 @@ pub struct Paper {
     holdings: Vec<BrokerPosition>,
     /// The last bar close that was traded in each contract, while the log stays at this head.
     traded: (Head, Vec<(Contract, Time)>),
-    /// When the feed last answered about splits.
+    /// When splits were last ruled out or carried out.
     splits_checked: Option<Time>,
+    /// Stocks that are only ordered and may have split. Their bars wait to be traded.
+    waiting: Vec<Contract>,
 }
 
 impl Paper {
@@ -89,6 +91,7 @@ impl Paper {
             holdings,
             traded,
             splits_checked: None,
+            waiting: Vec::new(),
         }
     }
 
@@ -107,6 +110,7 @@ impl Paper {
         contracts.sort();
         contracts.dedup();
         let splits = self.split(&mut book, &contracts, now, &mut |update| updates.push(update))?;
+        contracts.retain(|contract| !self.waiting.contains(contract));
         for contract in contracts {
             self.trade(&mut book, contract, now, &mut |update| updates.push(update));
         }

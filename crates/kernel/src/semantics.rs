@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Raise a number when the same inputs give another result. The golden traces fail until you do.
-pub const SEMANTICS: Semantics = Semantics { observation: 3, admission: 5, transition: 4 };
+pub const SEMANTICS: Semantics = Semantics { observation: 3, admission: 5, transition: 5 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Semantics {

@@ -217,6 +217,12 @@ impl Turn<'_> {
 
     fn send(&mut self, admitted: Admitted) -> Outcome {
         let (intent, order) = (*admitted.intent(), admitted.request().order());
+        let doubted = match intent.request {
+            Request::Place(exit) if intent.closing.is_some() => {
+                self.doubt(exit.contract).and(Some(exit.contract))
+            }
+            _ => None,
+        };
         // An exit that was admitted without the ledger has an id that needs none.
         let unrecorded = !self.can_read(Source::Ledger);
         if unrecorded {
@@ -236,6 +242,9 @@ impl Turn<'_> {
         }
         self.push(Entry::Change(Change::Answered { order, answer: answer.clone() }));
         self.gather();
+        if let (Some(stock), Answer::Accepted | Answer::Unknown(_)) = (doubted, &answer) {
+            self.alert_on_remainder(stock);
+        }
         Outcome::Sent { order, answer, repeat: false }
     }
 

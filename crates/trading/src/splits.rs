@@ -3,7 +3,7 @@
 //! While a split could explain the broker's count and cannot be confirmed, nothing of that stock is
 //! booked: set against the old count, a fill in the new shares would be a huge loss.
 
-use checkrein_brokers::{FeedError, Report, Split};
+use checkrein_brokers::{Adjusted, FeedError, Report, Split};
 use checkrein_kernel::{BrokerFacts, Change, Fill, Listing, Order, Quote};
 use checkrein_market::{Calendar, Contract, Duration, Kind, Price, Time};
 use checkrein_store::Severity;
@@ -28,6 +28,8 @@ pub(crate) struct SplitNote {
 pub(crate) struct Doubt {
     contract: Contract,
     since: Time,
+    /// The broker's count before the fills that are not yet booked.
+    counted: Option<i64>,
     /// The sum of the fills that wait for the answer, if any do.
     pub(crate) withheld: Option<i64>,
     /// All of it is to be sold, which an exit that the broker has ended must not hold up.
@@ -70,7 +72,14 @@ impl Turn<'_> {
                 continue;
             }
             let split = self.unrecorded_split(contract).or_else(|failure| {
-                self.split_of_exits(contract, before, report).map(Some).ok_or(failure)
+                let is_shown = |&split: &Split| {
+                    self.exits_show(contract, split, report) || self.bars_show(contract, split)
+                };
+                let split = self.split_of_counts(contract, before).filter(is_shown);
+                split
+                    .filter(|&split| self.explains(contract, split, before))
+                    .map(Some)
+                    .ok_or(failure)
             });
             let since = match split {
                 Ok(None) => continue,
@@ -86,7 +95,8 @@ impl Turn<'_> {
             if self.state().trading_lots().any(|lot| lot.contract == contract) {
                 let closing = self.state().position(contract).and_then(|held| held.closing);
                 let is_closing = closing.is_some_and(|closing| closing.keep == 0);
-                self.doubts.push(Doubt { contract, since, withheld: traded(since), is_closing });
+                let (counted, withheld) = (before, traded(since));
+                self.doubts.push(Doubt { contract, since, counted, withheld, is_closing });
             }
         }
         has_split || !self.doubts.is_empty()
@@ -94,13 +104,43 @@ impl Turn<'_> {
 
     /// The units of `contract` that have traded at the broker and are not yet booked.
     pub(crate) fn withheld(&self, contract: Contract) -> Option<i64> {
-        self.doubts.iter().find(|doubt| doubt.contract == contract)?.withheld
+        self.doubt(contract)?.withheld
+    }
+
+    pub(crate) fn doubt(&self, contract: Contract) -> Option<&Doubt> {
+        self.doubts.iter().find(|doubt| doubt.contract == contract)
     }
 
     /// Our positions whose size is unknown until a split is confirmed.
     pub fn unconfirmed_splits(&self) -> impl Iterator<Item = Contract> {
         let contracts = self.doubts.iter().map(|doubt| doubt.contract);
         contracts.filter(|&contract| self.state().position(contract).is_some())
+    }
+
+    /// What is left of one of the [`unconfirmed_splits`](Self::unconfirmed_splits), and how the
+    /// owner settles it with `program`.
+    pub fn split_advice(&self, stock: Contract, program: &str) -> String {
+        let split = self.split_of_counts(stock, self.doubt(stock).and_then(|doubt| doubt.counted));
+        let ratio = split.map_or("NEW:OLD".into(), |Split { new, old, .. }| format!("{new}:{old}"));
+        let left = match self.facts.broker.size(stock) {
+            Some(0) => "The broker lists no shares of it".into(),
+            Some(size) => format!("The broker lists {size} shares, which may have no stop"),
+            None => "The broker's position list cannot be read".into(),
+        };
+        format!(
+            "the broker's count of {stock} differs from its fills, and no split could be confirmed. \
+             {left}. If it split {ratio}, run `{program} resolve {stock} --split {ratio} --account \
+             {}`; otherwise check it at the broker",
+            self.name()
+        )
+    }
+
+    /// An exit in a stock that may have split is sized by the old count, and may leave shares behind.
+    pub(crate) fn alert_on_remainder(&self, stock: Contract) {
+        if self.doubt(stock).is_some() {
+            let text = self.split_advice(stock, "checkrein");
+            self.alert(Severity::Urgent, "split_unconfirmed", text);
+        }
     }
 
     fn held_stocks(&self) -> Vec<Contract> {
@@ -124,16 +164,23 @@ impl Turn<'_> {
         Ok(split.filter(|&split| counted < began(split)))
     }
 
-    /// The split that the broker shows by moving an exit's price in step with the count of shares.
-    fn split_of_exits(
-        &self,
-        contract: Contract,
-        brokers: Option<i64>,
-        report: &Report,
-    ) -> Option<Split> {
+    /// The split that would turn our count into the broker's. Shares that were moved in or out of
+    /// the account look the same, so it needs a second witness.
+    fn split_of_counts(&self, contract: Contract, brokers: Option<i64>) -> Option<Split> {
         let shares = |size: i64| u32::try_from(size.unsigned_abs()).ok();
         let (new, old) = (shares(brokers?)?, shares(self.state().net_size(contract))?);
         let common = (1..=new.min(old)).rfind(|factor| new % factor == 0 && old % factor == 0)?;
+        let day = Calendar::UsStocks.trading_day(self.facts.now);
+        Some(Split { new: new / common, old: old / common, day })
+    }
+
+    /// Whether the broker has moved an exit's price in step with the count of shares.
+    fn exits_show(
+        &self,
+        contract: Contract,
+        Split { new, old, .. }: Split,
+        report: &Report,
+    ) -> bool {
         let tick = self.catalog().get(contract.symbol).tick;
         let is_rebased = |listing: &Listing| {
             let ours = self.state().order(listing.id).filter(|order| order.pending.is_none());
@@ -143,10 +190,19 @@ impl Turn<'_> {
             })
         };
         let mut working = report.orders.iter().flat_map(|orders| &orders.working);
-        let day = Calendar::UsStocks.trading_day(self.facts.now);
-        let split = Split { new: new / common, old: old / common, day };
-        let is_shown = working.any(|listing| listing.contract == contract && is_rebased(listing));
-        (is_shown && self.explains(contract, split, brokers)).then_some(split)
+        working.any(|listing| listing.contract == contract && is_rebased(listing))
+    }
+
+    /// Whether the feed has done so to the bars in which the position was opened. When an adopted
+    /// one was is not known.
+    fn bars_show(&self, contract: Contract, Split { new, old, .. }: Split) -> bool {
+        let position = self.state().position(contract).filter(|held| !held.was_adopted());
+        position.is_some_and(|held| {
+            let (instrument, span) =
+                (self.catalog().get(contract.symbol), held.trade.opened_at..=held.last_added);
+            Adjusted::read(&*self.wiring.feed, &instrument, span, self.facts.now)
+                .is_some_and(|prices| prices.shows_split(held.lot.average_price(), new, old))
+        })
     }
 
     /// With nothing left to count any ratio would do, and a late fill can look just like a split.

@@ -40,12 +40,15 @@ const DATA: &str = "https://data.alpaca.markets";
 const TRADING_RATE: Rate = Rate { name: "trading", calls: 200, per: Duration::minutes(1) };
 /// That of the free plan.
 const DATA_RATE: Rate = Rate { name: "data", calls: 200, per: Duration::minutes(1) };
+const SPLITS_RATE: Rate = Rate { name: "splits", ..DATA_RATE };
 
 #[derive(Debug)]
 pub(crate) struct Alpaca {
     link: Link,
     trading: Api,
     data: Api,
+    /// The data host again, so that backing off from a failing lookup holds up no price.
+    splits: Api,
     /// Set once the broker has refused the latest bars of all exchanges, as the free plan does.
     is_delayed: AtomicBool,
 }
@@ -55,7 +58,8 @@ impl Alpaca {
         let host = if link.connection.live { LIVE } else { PAPER };
         let (trading, data) =
             (Api::new(&link, host, TRADING_RATE)?, Api::new(&link, DATA, DATA_RATE)?);
-        Ok(Self { link, trading, data, is_delayed: AtomicBool::default() })
+        let splits = Api::new(&link, DATA, SPLITS_RATE)?;
+        Ok(Self { link, trading, data, splits, is_delayed: AtomicBool::default() })
     }
 }
 

@@ -185,7 +185,12 @@ impl Alpaca {
             .query("types", "forward_split,reverse_split")
             .query("start", first)
             .query("end", today);
-        let pages: Vec<ActionsPage> = self.data.pages(&request, need)?.ok_or_else(forbidden)?;
+        let pages = self.splits.pages(&request, need);
+        // Alpaca counts it with the calls for prices.
+        if !matches!(pages, Err(CallError::Throttled(_))) {
+            self.data.line.count();
+        }
+        let pages: Vec<ActionsPage> = pages?.ok_or_else(forbidden)?;
         let actions = pages.into_iter().map(|page| page.corporate_actions);
         let splits = actions.flat_map(|it| it.forward_splits.into_iter().chain(it.reverse_splits));
         let latest =

@@ -6,7 +6,7 @@ use checkrein_sim::{Book, Resting, Update};
 use serde::{Deserialize, Serialize};
 
 use super::{Folded, Paper, Record};
-use crate::{FeedError, Split};
+use crate::{Adjusted, FeedError, Split};
 
 /// From midnight to the first trade in the new shares, by when the feed has adjusted its bars.
 const FIRST_TRADE: Duration = Duration::hours(4);
@@ -63,7 +63,7 @@ impl Folded {
 
 impl Paper {
     /// Carries out on `book` the splits of `contracts` that it has yet to see, and returns them.
-    /// It fails until the feed has answered today, since no price can be judged before that.
+    /// It fails while a stock that is held may have split, since none of its prices can be judged.
     pub(super) fn split(
         &mut self,
         book: &mut Book,
@@ -76,11 +76,17 @@ impl Paper {
             return Ok(Vec::new());
         }
         let has_answered = self.splits_checked >= Some(begins(Calendar::UsStocks.trading_day(now)));
-        let due =
-            contracts.iter().filter_map(|&contract| self.due_split(contract, now).transpose());
-        let splits: Vec<_> =
-            due.filter(|due| due.is_ok() || !has_answered).collect::<Result<_, _>>()?;
-        self.splits_checked = Some(now);
+        let (mut splits, mut waiting) = (Vec::new(), Vec::new());
+        for &contract in contracts {
+            match self.due_split(contract, now) {
+                Ok(due) => splits.extend(due),
+                Err(_) if has_answered && !self.waiting.contains(&contract) => {}
+                Err(_) if book.held(contract) == 0 => waiting.push(contract),
+                Err(_) if self.shows_no_split(contract, now) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        (self.splits_checked, self.waiting) = (Some(now), waiting);
         for split in &splits {
             split.apply(book);
             let orders = book.orders.iter().filter(|it| it.listing.contract == split.contract);
@@ -89,6 +95,22 @@ impl Paper {
             }
         }
         Ok(splits)
+    }
+
+    /// Whether its prices rule out a split since the lot last filled. That takes a quote of
+    /// today's session, as one from before it may be of the old shares.
+    fn shows_no_split(&self, contract: Contract, now: Time) -> bool {
+        let (instrument, folded) = (self.catalog.get(contract.symbol), self.log.state());
+        let judge = || {
+            let today = Calendar::UsStocks.session(Calendar::UsStocks.trading_day(now))?;
+            let quote = self.feed.quote(&instrument, contract, now);
+            let quote = quote.filter(|quote| today.open <= quote.at)?;
+            let lot = folded.book.lots.iter().find(|lot| lot.contract == contract)?;
+            let filled = folded.counted_at(contract)?;
+            let prices = Adjusted::read(&*self.feed, &instrument, filled..=filled, now)?;
+            Some(prices.shows_no_split(lot.mark, quote))
+        };
+        judge() == Some(true)
     }
 
     fn due_split(&self, contract: Contract, now: Time) -> Result<Option<Splitting>, FeedError> {

@@ -3,7 +3,6 @@
 use std::{thread, time::Duration};
 
 use checkrein_kernel::{Owner, Refusal, View};
-use checkrein_market::Contract;
 use checkrein_store::Realm;
 use checkrein_tools::{Failure, fail, show};
 use checkrein_trading::{AccountRef, Harness, Ledger, Outcome};
@@ -70,7 +69,9 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
         let view = turn.view();
         let withdrawn = tickets.iter().filter(|_| view.tickets.is_empty());
         withdrawn.for_each(|ticket| say!("{name}: ticket {} is withdrawn.", ticket.id));
-        obstacles.extend(turn.unconfirmed_splits().map(|stock| unconfirmed(stock, place)));
+        obstacles.extend(
+            turn.unconfirmed_splits().map(|stock| turn.split_advice(stock, &place.program())),
+        );
         let is_counted =
             turn.facts().broker.balance.is_some() && turn.unconfirmed_splits().next().is_none();
         if let Some(leaving) = is_done(&view, all).filter(|_| is_counted) {
@@ -104,14 +105,6 @@ fn flatten(harness: &mut Harness, name: &str, all: bool, place: &Place) -> Resul
         thread::sleep(PAUSE);
     }
     fail!("{}", show::lines(obstacles, "the broker has not confirmed every step; run it again"))
-}
-
-fn unconfirmed(stock: Contract, place: &Place) -> String {
-    format!(
-        "the broker's count of {stock} differs from its fills, and no split could be confirmed; \
-         name one with `{} resolve {stock} --split NEW:OLD`, or close it at the broker",
-        place.program()
-    )
 }
 
 /// If every position that is to go has its exit at the broker, how many exits have yet to fill.
