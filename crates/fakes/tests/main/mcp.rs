@@ -85,3 +85,18 @@ fn a_protocol_error_after_the_tool_has_run_is_not_taken_for_a_rejection() {
     assert!(matches!(outcome, Outcome::Sent { answer: Answer::Unknown(_), .. }), "{outcome:?}");
     rig.assert_holds(1);
 }
+
+/// Such words may be about any call that the program made, before the order or after it.
+#[test]
+fn an_exit_whose_error_only_speaks_of_throttling_is_not_sent_again() {
+    let (mut rig, _) = rig();
+    rig.open(1);
+    rig.fail(Mcp::ROUTES.place, Fault::StatusAfter(429), 1);
+
+    let outcome = rig.act(rig.close());
+    rig.settle();
+
+    assert!(matches!(outcome, Outcome::Sent { answer: Answer::Unknown(_), .. }), "{outcome:?}");
+    assert_eq!(rig.placements(), 2);
+    rig.assert_flat();
+}
