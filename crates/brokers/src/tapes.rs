@@ -13,9 +13,10 @@ use std::{
 use checkrein_formats::{Fields, Tape, write_csv};
 use checkrein_kernel::Quote;
 use checkrein_market::{
-    Bars, Calendar, Catalog, ChainQuery, Contract, Duration, Instrument, OptionQuote, Price,
-    Symbol, Time, Timeframe,
+    Bars, Calendar, Catalog, ChainQuery, Contract, Duration, Instrument, OptionQuote, Symbol, Time,
+    Timeframe,
 };
+use checkrein_sim::Print;
 use checkrein_store::{Durability, FileError, Home, Realm};
 
 use crate::{
@@ -346,7 +347,7 @@ impl Feed for Tapes {
         self.source(symbol).ok().map(|source| source.timeframe)
     }
 
-    /// From a file it is the last close, as old as its bar.
+    /// From a file in a real home it is the last close, as old as its bar.
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote> {
         if let Some(broker) = self.broker(instrument) {
             return broker.quote(contract);
@@ -360,24 +361,16 @@ impl Feed for Tapes {
             self.source(instrument.symbol).ok().filter(|_| instrument.front(now) == contract)?;
         let intraday = source.timeframe.is_intraday();
         // A daily bar of a future opens the evening before its date.
-        let horizon = if intraday { now } else { now + Duration::hours(24) };
-        let bars = source.before(horizon, 3).ok()?;
+        let ahead = if intraday { Duration::from_millis(1) } else { Duration::hours(24) };
+        let bars = source.before(now + ahead, 3).ok()?;
         let span =
             |row: usize| Some(instrument.calendar.bar_span(*bars.time.get(row)?, source.timeframe));
         let closed = bars.closed_by(now, instrument.calendar);
-        let forming = span(closed)
-            .filter(|&(opens, _)| opens <= now && self.home.realm() == Realm::Simulated);
-        let last = closed.checked_sub(1);
-        let (price, at) = match (forming, last.and_then(span)) {
-            // Daily bars have no closed bar within a session, but its opening price is known.
-            (Some(_), _) if !intraday => (bars.open.get(closed)?, now),
-            // A simulated feed has not stalled just because its clock stands inside a bar.
-            (Some((opens, _)), Some((_, closes))) if opens == closes => {
-                (bars.close.get(last?)?, now)
-            }
-            (_, last_span) => (bars.close.get(last?)?, last_span?.1),
-        };
-        Some(Quote::last(Price::from_f64(*price)?, at))
+        let close = |row: usize| Some(Print { price: *bars.close.get(row)?, at: span(row)?.1 });
+        let open = |row: usize| Some(Print { price: *bars.open.get(row)?, at: span(row)?.0 });
+        let next = open(closed).filter(|_| self.home.realm() == Realm::Simulated);
+        let session = || instrument.calendar.session_from(now);
+        checkrein_sim::quote(closed.checked_sub(1).and_then(close), next, intraday, session, now)
     }
 
     fn bars(

@@ -1,6 +1,6 @@
 //! Runs every variant of a strategy, on all cores or in shards on many machines.
 
-use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr, time::Instant};
+use std::{collections::BTreeMap, fmt, mem, ops::Range, str::FromStr, time::Instant};
 
 use checkrein_market::Ratio;
 use checkrein_signals::Strategy;
@@ -89,6 +89,14 @@ impl Grid {
         (shard.index - 1..self.variants()).step_by(shard.count)
     }
 
+    /// Each parameter, with how many places apart two variants are that differ by one step of it.
+    fn strides(&self) -> impl Iterator<Item = (&Axis, usize)> {
+        self.0
+            .iter()
+            .rev()
+            .scan(1, |stride, axis| Some((axis, mem::replace(stride, *stride * axis.values.len()))))
+    }
+
     pub(crate) fn values(&self, mut variant: usize) -> BTreeMap<String, Ratio> {
         let value = |axis: &Axis| {
             let place = variant.checked_rem(axis.values.len())?;
@@ -149,6 +157,16 @@ impl Sweep {
             scored.map(|(&index, daily)| (index, Moments::of(&daily.dollars(days.clone()))));
         scored.max_by(|a, b| sharpe(&a.1).total_cmp(&sharpe(&b.1))).unwrap_or_default()
     }
+
+    /// The parameters whose values all gave the same results, whatever the others were.
+    pub(crate) fn idle(&self) -> impl Iterator<Item = &str> {
+        let is_idle = |&(axis, stride): &(&Axis, usize)| {
+            let first = |index: usize| index - index / stride % axis.values.len() * stride;
+            let repeats = |(&index, daily)| self.variants.get(&first(index)) == Some(daily);
+            axis.values.len() > 1 && self.variants.iter().all(repeats)
+        };
+        self.grid.strides().filter(is_idle).map(|(axis, _)| axis.name.as_str())
+    }
 }
 
 impl Backtest<'_> {
@@ -159,11 +177,9 @@ impl Backtest<'_> {
             refuse!("over {days} days a grid has at most {most} variants; give fewer values");
         }
         // A value that the strategy cannot take is better found before the work than during it.
-        let mut stride = 1;
-        for axis in grid.0.iter().rev() {
+        for (axis, stride) in grid.strides() {
             let mut ends = [0, axis.values.len().saturating_sub(1)].into_iter();
             ends.try_for_each(|place| self.variant(grid, place * stride).map(drop))?;
-            stride *= axis.values.len();
         }
         let (began, shared, pool) = (Instant::now(), Charts::new(self), Pool::new(self));
         let run = |batch: Vec<usize>| {
@@ -232,7 +248,12 @@ impl Backtest<'_> {
         };
         let values = grid.values(index);
         let values: Vec<_> = values.iter().map(|(name, at)| (name.as_str(), at.to_f64())).collect();
-        strategy.with_params(&values).map_err(|invalid| Error(invalid.to_string()))
+        // The file itself is valid, so a line of it would point away from the mistake.
+        strategy.with_params(&values).map_err(|invalid| {
+            let why = invalid.errors.first().map_or("", |error| &error.message);
+            let values: Vec<_> = values.iter().map(|(name, at)| format!("{name}={at}")).collect();
+            Error(format!("{} cannot take {}: {why}", strategy.name, values.join(", ")))
+        })
     }
 
     fn inputs_hash(&self, grid: &Grid) -> Digest {

@@ -60,8 +60,8 @@ impl Evaluator<'_> {
     fn holding(&self, comparison: &Comparison, rows: &Rows, lag: usize) -> Vec<usize> {
         let flags = self.flags(comparison, rows, lag, comparison.relation);
         let mut found = match comparison.relation {
-            Relation::CrossesAbove => self.after(comparison, rows, lag, flags, Relation::AtMost),
-            Relation::CrossesBelow => self.after(comparison, rows, lag, flags, Relation::AtLeast),
+            Relation::CrossesAbove => self.crosses(comparison, rows, lag, flags, Relation::AtMost),
+            Relation::CrossesBelow => self.crosses(comparison, rows, lag, flags, Relation::AtLeast),
             _ => flagged(rows, &flags),
         };
         for level in &comparison.steady {
@@ -74,7 +74,7 @@ impl Evaluator<'_> {
     }
 
     /// The rows of a cross: those in `flags` on whose bar before the `opposite` held.
-    fn after(
+    fn crosses(
         &self,
         of: &Comparison,
         rows: &Rows,

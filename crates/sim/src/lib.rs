@@ -6,8 +6,10 @@ mod book;
 mod generate;
 mod listener;
 mod matching;
+mod quote;
 
 pub use book::{Book, Rejection, Resting, Update};
 pub use generate::generate;
 pub use listener::Listener;
 pub use matching::Candle;
+pub use quote::{Print, quote};

@@ -128,11 +128,11 @@ impl Simulation {
     }
 }
 
-/// The first time after `now` at which a bar closes, or a daily one opens.
+/// The first time after `now` at which a bar opens or closes.
 fn next_moment(bars: &Bars, calendar: Calendar, now: Time) -> Option<Time> {
     let (opens, closes) =
         calendar.bar_span(*bars.time.get(bars.closed_by(now, calendar))?, bars.timeframe());
-    Some(if opens > now && !bars.timeframe().is_intraday() { opens } else { closes })
+    Some(if opens > now { opens } else { closes })
 }
 
 /// The first time at which the bar in `row` has closed and can be acted on.

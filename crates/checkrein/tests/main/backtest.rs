@@ -121,6 +121,7 @@ fn a_mistake_is_named_with_its_remedy() {
         (format!("{PLAIN} --start 2026-01-09T10:00"), "2025-01-02T14:30:00Z"),
         (format!("{PLAIN} --prop topstep"), "topstep-50k"),
         (format!("{PLAIN} --strategy orb --grid fast=3"), "varies one strategy"),
+        (format!("{PLAIN} --grid fast=0,5"), "error: cross cannot take fast=0: "),
     ];
     for (line, remedy) in mistakes {
         let complaint = machine.fails(&line);

@@ -17,7 +17,7 @@ use super::Origin;
 /// More than any moment can make due.
 const MOST_DUTIES: usize = 10_000;
 
-/// Of the checks that an action failed.
+/// The code of each check that an action failed.
 type Codes = Box<[&'static str]>;
 
 pub(super) struct Account<'a> {

@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::mpsc, thread::Scope};
 
 use checkrein_kernel::Setup;
-use checkrein_market::{Calendar, Time};
+use checkrein_market::{Calendar, Time, Timeframe};
 use checkrein_signals::{Evaluator, Mtf, Signal, Strategy};
 
 use super::{Origin, Tenure, account::Account};
@@ -170,7 +170,8 @@ impl Candidates<'_> {
         checkrein_setups::fired(setup, signal.side, stream.line.closes(signal.row), opposed);
         account.described = Some(stream.origin);
         let origin = Origin { row: signal.row as u32, ..stream.origin };
-        Some(Candidate { signal, close: *stream.closes.get(signal.row)?, origin })
+        let close = stream.closes.get(signal.row).copied().unwrap_or(f64::NAN);
+        Some(Candidate { signal, close, origin })
     }
 
     /// Drops those that come before `time`.
@@ -261,12 +262,12 @@ impl<'a> Search<'a> {
         Block { times: signals.iter().map(time).collect(), signals, opposed }
     }
 
-    /// A daily bar closes with its market, so it is acted on at the next open.
+    /// An intraday signal is offered even as its market closes, so that the gate counts the refusal.
     #[inline]
     fn actionable(&self, closed_at: Time) -> Time {
-        if self.strategy.timeframe.is_intraday() {
-            return closed_at;
+        match self.strategy.timeframe {
+            Timeframe::Intraday(_) => closed_at,
+            timeframe => self.calendar.actionable(closed_at, timeframe).unwrap_or(Time::MAX),
         }
-        self.calendar.session_from(closed_at).map_or(Time::MAX, |next| next.open.max(closed_at))
     }
 }

@@ -2,7 +2,7 @@
 
 use checkrein_kernel::{Band, Calm, ExitReason, Facts, Market, Progress, Quote, Trade};
 use checkrein_market::{Price, Time, Timeframe};
-use checkrein_sim::Candle;
+use checkrein_sim::{Candle, Print};
 
 use super::{Closed, Origin, account::Account, candidates::Candidates};
 use crate::{
@@ -120,13 +120,12 @@ impl<'a> Seat<'a> {
         None
     }
 
-    /// The first time from `time` on at which a bar closes, or a daily one opens.
+    /// The first time from `time` on at which a bar opens or closes.
     #[inline]
     pub(super) fn moment_from(&mut self, time: Time) -> Time {
         let before = Time::from_millis(time.millis() - 1);
         let row = self.line.closed_by(before, self.closed);
-        let opens =
-            Some(self.line.opens(row)).filter(|&opens| !self.is_intraday() && opens >= time);
+        let opens = Some(self.line.opens(row)).filter(|&opens| opens >= time);
         self.guess = row + 1;
         opens.unwrap_or(self.line.closes(row))
     }
@@ -220,21 +219,14 @@ impl<'a> Seat<'a> {
         Price::from_f64(*self.tape.finest.bars.close.get(self.closed.checked_sub(1)?)?)
     }
 
-    /// As a simulated feed gives it: the last close, or the open of a daily bar that is forming.
     #[inline]
     fn quote(&self, now: Time) -> Option<Quote> {
-        let opens = self.line.opens(self.closed);
-        if opens <= now && !self.is_intraday() {
-            let open = self.tape.finest.bars.open.get(self.closed)?;
-            return Some(Quote::last(Price::from_f64(*open)?, now));
-        }
-        let closes = self.line.closes(self.closed.checked_sub(1)?);
-        Some(Quote::last(self.last_price()?, if opens == closes { now } else { closes }))
-    }
-
-    #[inline]
-    fn is_intraday(&self) -> bool {
-        self.tape.finest.bars.timeframe().is_intraday()
+        let (bars, line) = (&self.tape.finest.bars, self.line);
+        let close = |row: usize| Some(Print { price: *bars.close.get(row)?, at: line.closes(row) });
+        let open = |row: usize| Some(Print { price: *bars.open.get(row)?, at: line.opens(row) });
+        let (last, next) = (self.closed.checked_sub(1).and_then(close), open(self.closed));
+        let is_intraday = bars.timeframe().is_intraday();
+        checkrein_sim::quote(last, next, is_intraday, || self.market.session, now)
     }
 
     #[inline]

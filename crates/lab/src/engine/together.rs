@@ -12,8 +12,8 @@ use crate::{
 
 /// Runs that take turns: few enough that all their accounts stay in the nearest cache.
 const ABREAST: usize = 4;
-/// A stretch ends this many bars before a block of signals does. So a run finds the next block at
-/// the start of its turn, and trades it while it is still in the cache.
+/// Where signals are sought in all of the finest bars, a stretch ends this many bars before their
+/// block does. So a run finds the next block early in its turn, and trades it while it is cached.
 const LEAD: usize = 256;
 
 /// How far a run is with its trade. The code for a whole trade overflows the processor's cache of

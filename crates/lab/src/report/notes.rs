@@ -4,7 +4,7 @@ use checkrein_kernel::LimitFill;
 use checkrein_market::Kind;
 
 use super::Findings;
-use crate::{Backtest, Question, tape::Tape};
+use crate::{Backtest, Question, Sweep, tape::Tape};
 
 /// Of the notes that come with the bars files.
 const MOST_FILE_NOTES: usize = 6;
@@ -24,6 +24,9 @@ impl Backtest<'_> {
             }
             .map(String::from),
         );
+        notes.extend(question.sweep.into_iter().flat_map(Sweep::idle).map(|name| {
+            format!("Every value of {name} gave the same results, so the strategy may not read it.")
+        }));
         if self.spec.strategies.iter().any(|(strategy, _)| strategy.option.is_some()) {
             notes.push(
                 "There are no past option prices, so this trades the underlying. It tests the signal and \

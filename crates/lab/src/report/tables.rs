@@ -37,6 +37,10 @@ fn figure(value: Option<f64>) -> String {
     value.map_or("-".into(), |value| format!("{value:.2}"))
 }
 
+fn excursion(value: Option<f64>) -> String {
+    value.map_or("-".into(), |value| format!("{value:.2}R"))
+}
+
 fn in_r(value: Option<f64>) -> String {
     value.map_or("-".into(), |value| format!("{value:+.3}R"))
 }
@@ -84,10 +88,7 @@ impl Report<'_> {
             ("Deflated Sharpe", format!("{deflated}, with variants tried: {trials}")),
             ("Largest drawdown", self.max_drawdown.to_string()),
             ("Longest losing streak", self.longest_losing_streak.to_string()),
-            (
-                "Mean MAE, MFE",
-                format!("{}R, {}R", figure(self.mean_mae_r), figure(self.mean_mfe_r)),
-            ),
+            ("Mean MAE, MFE", [self.mean_mae_r, self.mean_mfe_r].map(excursion).join(", ")),
             ("Entries", format!("{} admitted, {} refused", self.gate.admitted, self.gate.refused)),
         ];
         Table::of_facts("Result", facts)

@@ -228,6 +228,23 @@ fn a_daily_signal_is_entered_at_the_next_open_with_the_approval_supplied() {
 }
 
 #[test]
+fn a_daily_signal_is_entered_at_the_next_open_of_finer_bars_too() {
+    let daily = cross("1d", "risk: {stop: 1%}\nexit: {max_bars: 2}\novernight: true");
+    let daily = daily.with_params(&[("fast", 2.0), ("slow", 3.0)]).unwrap();
+    let mandate = FREE.replace("MES", "KO").replace("90000", "90000, total_notional = 900000");
+    for (symbol, calendar) in [("KO", Calendar::UsStocks), ("MNQ", Calendar::CmeEquity)] {
+        let minutes = generated(symbol, 30);
+        let first_entry = |bars: &Bars| {
+            let trades = Case::new(&mandate, &[&daily], &[(symbol, bars)]).trades();
+            (trades[0].entry_time, trades[0].entry_price, trades[0].side)
+        };
+        let days = minutes.resample(Timeframe::Day, calendar).unwrap();
+
+        assert_eq!(first_entry(&minutes), first_entry(&days), "{symbol}");
+    }
+}
+
+#[test]
 fn what_cannot_be_tested_is_refused_with_the_remedy() {
     let (bars, bracket) = (generated("MNQ", 1), bracket());
     let coarse = bars.resample("5m".parse().unwrap(), Calendar::CmeEquity).unwrap();

@@ -48,6 +48,18 @@ fn each_variant_gives_what_it_gives_alone_and_the_best_is_reported() {
     }
 }
 
+#[test]
+fn a_parameter_that_changes_nothing_is_named() {
+    let (bars, bracket) = (generated("MNQ", 1), bracket());
+    let backtest = Case::new(FREE, &[&bracket], &[("SYN", &bars)]).prepare();
+    let sweep =
+        swept(&backtest, &grid(&["fast=3,5", "stMult=1..3", "slow=20,30", "kcLen=9"]), "1/1");
+    let text = backtest.report(of(&sweep)).unwrap().to_string();
+
+    assert!(text.contains("Every value of stMult gave"), "{text}");
+    assert_eq!(text.matches("Every value of").count(), 1);
+}
+
 /// So that the batches are the same on every machine.
 fn on_cores<T: Send>(cores: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(cores).build().unwrap().install(work)

@@ -151,9 +151,18 @@ fn with_resting_entries_and_a_trail_on_bars_with_holes() {
 
 #[test]
 fn on_daily_bars_of_a_stock() {
-    let daily = generated("KO", 14).resample(Timeframe::Day, checkrein_market::Calendar::UsStocks);
+    assert!(daily_strategy_on(Timeframe::Day).len() >= 5);
+}
+
+#[test]
+fn for_a_daily_strategy_on_finer_bars() {
+    assert!(daily_strategy_on("30m".parse().unwrap()).len() >= 5);
+}
+
+fn daily_strategy_on(timeframe: Timeframe) -> Vec<String> {
+    let bars = generated("KO", 14).resample(timeframe, checkrein_market::Calendar::UsStocks);
     let unattended = mandate(Preset::Swing, "KO").replace("approval = \"each\"", "");
-    let mut trial = Trial::new("KO", &daily.unwrap(), &unattended);
+    let mut trial = Trial::new("KO", &bars.unwrap(), &unattended);
     let text = CROSS
         .replace("1m", "1d")
         .replace("stop: 10", "stop: 1%")
@@ -162,8 +171,7 @@ fn on_daily_bars_of_a_stock() {
         "strategies/cross/STRATEGY.md",
         &text.replace("target_r: 2", "target_r: 2, max_bars: 3"),
     );
-
-    assert!(trial.compare("cross").len() >= 5);
+    trial.compare("cross")
 }
 
 #[test]
