@@ -334,8 +334,7 @@ impl Feed for Tapes {
         let (Some(broker), symbol) = (self.broker(instrument), instrument.symbol) else {
             return Ok(None);
         };
-        let split = broker.ask(|adapter| adapter.latest_split(symbol, Need::glance()));
-        split.map_err(|cause| FeedError::Splits { symbol, cause })
+        broker.latest_split().map_err(|cause| FeedError::Splits { symbol, cause })
     }
 
     fn fills_on(&self, symbol: Symbol) -> Option<Timeframe> {

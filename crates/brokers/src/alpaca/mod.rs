@@ -122,8 +122,8 @@ impl Adapter for Alpaca {
         self.read_chain(query, need)
     }
 
-    fn latest_split(&self, symbol: Symbol, need: Need) -> Result<Option<Split>, CallError> {
-        self.read_split(symbol, need)
+    fn latest_split(&self, symbol: Symbol, need: Need) -> Option<Result<Option<Split>, CallError>> {
+        Some(self.read_split(symbol, need))
     }
 
     fn streams(self: Arc<Self>) -> Vec<Box<dyn Stream>> {

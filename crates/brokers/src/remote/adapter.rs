@@ -65,9 +65,9 @@ pub trait Adapter: Debug + Send + Sync {
         Err(CallError::NotSent("it has no option chains".into()))
     }
 
-    /// The stock's split of the last few days, if it had one.
-    fn latest_split(&self, _: Symbol, _: Need) -> Result<Option<Split>, CallError> {
-        Ok(None)
+    /// The stock's split of the last few days, if it had one. `None` if this broker lists no splits.
+    fn latest_split(&self, _: Symbol, _: Need) -> Option<Result<Option<Split>, CallError>> {
+        None
     }
 
     /// The sockets that the watcher keeps open, once for each login.

@@ -10,7 +10,7 @@ use checkrein_market::{Bar, Bars, Calendar, Contract, Duration, Instrument, Time
 use checkrein_store::Home;
 
 use super::{Adapter, CallError, Connection, Link, Need, quotes::SharedQuote, seen, sockets::held};
-use crate::{Clock, FeedError};
+use crate::{Clock, FeedError, Split};
 
 /// How long a shared quote serves before the broker is asked: in a session, and outside one.
 const QUOTE_LIFE: Duration = Duration::seconds(5);
@@ -132,6 +132,15 @@ impl Source<'_> {
             let _ = seen::record(&self.live.home, contract.symbol, &bars);
         }
         Ok(bars)
+    }
+
+    /// A broker that lists no splits cannot stand in for one whose lookup has failed.
+    pub(crate) fn latest_split(&self) -> Result<Option<Split>, CallError> {
+        let look_up =
+            |one: &Arc<dyn Adapter>| one.latest_split(self.instrument.symbol, Need::glance());
+        let mut answers = self.adapters.iter().filter_map(look_up);
+        let first = answers.next().unwrap_or(Ok(None));
+        first.or_else(|failure| answers.find(Result::is_ok).unwrap_or(Err(failure)))
     }
 
     pub(crate) fn ask<T>(

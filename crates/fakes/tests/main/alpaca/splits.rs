@@ -1,11 +1,12 @@
 //! A stock that splits while it is held, at Alpaca and on paper with its prices.
 
+use checkrein_brokers::{Feed, Tapes};
 use checkrein_fakes::{
-    Alpaca, Fault,
+    Alpaca, Fault, Mcp,
     suite::{Outside, Rig, Venue, price},
 };
 use checkrein_kernel::{Action, OrderKind, Proposal, TimeInForce};
-use checkrein_market::{Duration, Money, Side};
+use checkrein_market::{Catalog, Duration, Money, Side};
 use checkrein_trading::Resolution;
 use serde_json::json;
 
@@ -102,6 +103,21 @@ fn a_stop_that_was_hit_after_a_split_while_nobody_watched_loses_only_what_it_los
 
 const LOOKUP: &str = "GET /v1/corporate-actions";
 const BARS: &str = "GET /v2/stocks/bars";
+
+#[test]
+fn a_connector_does_not_answer_for_a_lookup_that_failed() {
+    checkrein_store::enter_sandboxes_through(env!("CARGO_BIN_EXE_enter-sandbox").as_ref());
+    let rig = split_overnight("alpaca", 4, 1);
+    let connector = Mcp::start(rig.clock.clone(), &rig.home);
+    connector.connection().save(&rig.home, "other").unwrap();
+    // One that cannot be asked is taken to have every stock.
+    connector.server().fail("*", Fault::Status(500), usize::MAX);
+    rig.fail(LOOKUP, Fault::Status(500), usize::MAX);
+
+    let feed = Tapes::with_clock(rig.home.clone(), rig.clock.clone());
+
+    assert!(feed.latest_split(&Catalog::default().get(rig.contract().symbol)).is_err());
+}
 
 /// The stop has been hit in the new shares, and nothing tells of the split.
 fn stopped_in_the_dark(broker: &str) -> Rig<Alpaca> {
