@@ -26,17 +26,20 @@ def rows() -> Iterator[Row]:
             *flags,
         ]
 
-    def engine_seconds(command: list[str], runs: int) -> float:
-        return interleaved(runs, [lambda: float(json.loads(process(command).output)["engine_seconds"])])[0]
+    def beside_vectorbt(work: str, command: list[str], runs: int, arguments: list[str], target: int) -> Row:
+        """The two take turns, so that a slow spell of the machine cannot fall on one alone."""
 
-    vectorbt = json.loads(run(PYTHON, PEERS / "peer_vectorbt.py", BARS, "single"))["wall_s"]
-    yield Row.faster(
-        "Backtest of 2,000,000 bars with the gate on, engine alone",
-        engine_seconds(ours(BARS), 7),
-        "vectorbt's Rust engine",
-        vectorbt,
-        3,
-    )
+        def engine() -> float:
+            return interleaved(runs, [lambda: float(json.loads(process(command).output)["engine_seconds"])])[0]
+
+        def peer() -> float:
+            return float(json.loads(run(PYTHON, PEERS / "peer_vectorbt.py", *arguments))["wall_s"])
+
+        seconds, peer_seconds = medians([(engine(), peer()) for _ in range(3)])
+        return Row.faster(work, seconds, "vectorbt's Rust engine", peer_seconds, target)
+
+    work = "Backtest of 2,000,000 bars with the gate on, engine alone"
+    yield beside_vectorbt(work, ours(BARS), 7, [str(BARS), "single"], 3)
 
     raptorbt = [PYTHON, str(PEERS / "peer_raptorbt.py"), str(BARS)]
     pairs = [(process(ours(BARS)), process(raptorbt)) for _ in range(7)]
@@ -63,11 +66,4 @@ def rows() -> Iterator[Row]:
         "--grid",
         "slow=" + ",".join(map(str, range(15, 115, 5))),
     ]
-    sweep = json.loads(run(PYTHON, PEERS / "peer_vectorbt.py", shorter, "sweep"))["wall_s"]
-    yield Row.faster(
-        "Sweep of 200 pairs on 500,000 bars",
-        engine_seconds(ours(shorter, *grids), 5),
-        "vectorbt's Rust engine",
-        sweep,
-        6,
-    )
+    yield beside_vectorbt("Sweep of 200 pairs on 500,000 bars", ours(shorter, *grids), 5, [str(shorter), "sweep"], 6)
