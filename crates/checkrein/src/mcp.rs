@@ -1,6 +1,5 @@
 //! `checkrein mcp`: one server's part of the tool table.
 
-mod lines;
 pub(crate) mod relay;
 mod transport;
 

@@ -11,10 +11,12 @@ use rmcp::{
         Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
     },
     service::{RequestContext, ServerInitializeError},
+    transport::{async_rw::AsyncRwTransport, io::stdio_pipes},
 };
 use serde_json::{Map, Value};
 
-use super::lines::Lines;
+/// Twice the longest argument. A longer message is dropped unparsed, and answered as invalid.
+const LONGEST_MESSAGE: usize = 2 << 20;
 
 /// What a server offers. It is used as `dyn`, so that the SDK's large generics are compiled once.
 pub(super) trait Offer: Send + Sync {
@@ -28,7 +30,9 @@ pub(super) trait Offer: Send + Sync {
 pub(super) fn serve(offer: Box<dyn Offer>) -> Result<(), Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        match Handler(offer).serve(Lines::open()).await {
+        let (input, output) = stdio_pipes();
+        let lines = AsyncRwTransport::<RoleServer, _, _>::new(input, output);
+        match Handler(offer).serve(lines.with_max_line_length(LONGEST_MESSAGE)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Failure::from),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),

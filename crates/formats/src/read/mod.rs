@@ -14,7 +14,6 @@ pub(crate) mod scan;
 mod table;
 mod threads;
 mod workbook;
-mod xls;
 
 use std::{
     fs::File,

@@ -2,33 +2,41 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, Reader, Sheets};
+use calamine::{Data, Reader, Sheets, Xls, XlsError, XlsOptions};
 
 use super::{
     OLD_EXCEL,
     packed::Room,
     scan,
     table::{self, Cell, Grid, Origin},
-    xls,
 };
 use crate::{
     Error, Options, Place,
     draft::{Clock, Draft, HOUR, MINUTE},
     error::quoted,
+    limits,
     settle::symbols,
 };
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
-pub(super) fn damaged(why: impl std::fmt::Display) -> Error {
+fn damaged(why: impl std::fmt::Display) -> Error {
     Error::damaged("a workbook", why)
 }
 
 pub(super) fn open(bytes: &[u8]) -> Result<Workbook<'_>, Error> {
-    if bytes.starts_with(OLD_EXCEL) {
-        return xls::open(bytes).map(Sheets::Xls);
+    if !bytes.starts_with(OLD_EXCEL) {
+        return calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged);
     }
-    calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)
+    // Opening one fills in every blank cell of every sheet.
+    let room = Room::of(bytes).left().max(limits::SMALL_UNPACKED_BYTES);
+    let mut options = XlsOptions::default();
+    options.max_cells = room as usize / size_of::<Data>();
+    match Xls::new_with_options(Cursor::new(bytes), options) {
+        Ok(workbook) => Ok(Sheets::Xls(workbook)),
+        Err(XlsError::CellLimitExceeded { .. }) => Err(Room::exceeded()),
+        Err(why) => Err(damaged(why)),
+    }
 }
 
 /// Reads the sheet that has bars. If several have, their names are taken for symbols.
