@@ -20,13 +20,19 @@ pub fn quote(
     session: impl FnOnce() -> Option<Session>,
     now: Time,
 ) -> Option<Quote> {
-    let opened_by = |at| session().is_some_and(|open| open.contains(now) && at <= open.open);
     let print = match (last, next.filter(|next| next.at <= now)) {
+        (_, None) => last?,
+        // Daily bars have no closed bar within a session, but its opening price is known.
+        (_, Some(next)) if !is_intraday => Print { at: now, ..next },
         // A feed has not stalled just because its clock stands inside a bar.
-        (Some(last), Some(next)) if is_intraday && last.at == next.at => Print { at: now, ..last },
-        // No bar of this session has closed, but its opening price is known.
-        (_, Some(next)) if !is_intraday || opened_by(next.at) => Print { at: now, ..next },
-        _ => last?,
+        (Some(last), Some(next)) if last.at == next.at => Print { at: now, ..last },
+        (_, Some(next)) => match session().filter(|open| open.contains(now)) {
+            Some(session) if next.at == session.open => Print { at: now, ..next },
+            // No order can trade at the open of a bar that began before its session. A duty that
+            // saw that price would cancel a stop which it had already reached.
+            Some(session) if next.at < session.open => Print { at: now, ..last? },
+            _ => last?,
+        },
     };
     Some(Quote::last(Price::from_f64(print.price)?, print.at))
 }

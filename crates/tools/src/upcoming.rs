@@ -49,9 +49,12 @@ pub fn upcoming(
             let actionable = |row: usize| {
                 let closes = calendar.bar_span(*bars.time.get(row)?, timeframe).1;
                 // The last bar has none after it to fill on.
-                calendar.actionable(closes, timeframe).filter(|_| row + 1 < bars.len())
+                calendar
+                    .actionable(closes, timeframe)
+                    .filter(|&at| at > now && row + 1 < bars.len())
             };
-            let ahead = bars.closed_by(now, calendar)..bars.len();
+            // A daily bar that has closed may still be waiting for the open.
+            let ahead = bars.closed_by(now, calendar).saturating_sub(1)..bars.len();
             for strategy in strategies {
                 let signals = evaluator.signals_in(strategy, ahead.clone()).into_iter();
                 found.extend(signals.filter_map(|signal| {

@@ -245,6 +245,35 @@ fn a_daily_signal_is_entered_at_the_next_open_of_finer_bars_too() {
 }
 
 #[test]
+fn a_gap_takes_the_stop_though_another_symbols_bar_closes_at_the_open() {
+    let bars = |minutes: i64, first: &str, price: &dyn Fn(i64, i64) -> [f64; 2]| {
+        let bar = |day: i64, index: i64| {
+            let time = time(first) + Duration::minutes(day * 24 * 60 + index * minutes);
+            let [open, close] = price(day, index);
+            Bar { time, open, high: open.max(close), low: open.min(close), close, volume: 1.0 }
+        };
+        let all = (0..4).flat_map(|day| (0..420 / minutes).map(move |index| (day, index)));
+        let timeframe = Timeframe::minutes(minutes as u32).unwrap();
+        Bars::new(timeframe, all.map(|(day, index)| bar(day, index)).collect()).unwrap()
+    };
+    // The first bar of each day starts half an hour before the session.
+    let ko = bars(60, "2026-01-05T14:00:00Z", &|day, hour| match (day, hour) {
+        (0, _) => [100.0; 2],
+        (2, 0) => [80.0, 101.0],
+        _ => [101.0; 2],
+    });
+    let pg = bars(30, "2026-01-05T14:00:00Z", &|_, _| [50.0; 2]);
+    let mandate = FREE.replace("MNQ", "KO").replace("MES", "PG");
+    let mandate = mandate.replace("90000", "10, total_notional = 900000");
+    let buy = buys_at_100("buy", "1d");
+
+    let trades = Case::new(&mandate, &[&buy], &[("KO", &ko), ("PG", &pg)]).trades();
+
+    let (entered, gapped) = (time("2026-01-06T15:00:00Z"), time("2026-01-07T14:00:00Z"));
+    assert_eq!(trades.iter().map(plain).collect::<Vec<_>>(), [(entered, gapped, 101.0, 80.0, 1.0)]);
+}
+
+#[test]
 fn what_cannot_be_tested_is_refused_with_the_remedy() {
     let (bars, bracket) = (generated("MNQ", 1), bracket());
     let coarse = bars.resample("5m".parse().unwrap(), Calendar::CmeEquity).unwrap();

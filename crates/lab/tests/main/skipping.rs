@@ -80,6 +80,26 @@ fn when_the_daily_limit_is_reached_between_the_entry_and_the_stop() {
 }
 
 #[test]
+fn when_sessions_open_with_a_gap_on_bars_of_two_lengths() {
+    let gapped = |symbol, timeframe: &str| {
+        let bars = generated(symbol, 26).resample(timeframe.parse().unwrap(), Calendar::CmeEquity);
+        let bars = bars.unwrap();
+        let shift = |bar: Bar| {
+            let is_raised = Calendar::CmeEquity.trading_day(bar.time).day() % 2 == 0;
+            let [open, high, low, close] = [bar.open, bar.high, bar.low, bar.close]
+                .map(|price| price + if is_raised { 40.0 } else { 0.0 });
+            Bar { open, high, low, close, ..bar }
+        };
+        Bars::new(bars.timeframe(), bars.iter().map(shift).collect()).unwrap()
+    };
+    let (mnq, mes) = (gapped("MNQ", "30m"), ragged(&gapped("MES", "5m"), 3));
+    let holds = cross("1h", "risk: {stop: 20}\novernight: true");
+    let case = Case::new(&FREE.replace("90000", "170"), &[&holds], &[("MNQ", &mnq), ("MES", &mes)]);
+
+    assert!(compare(case, Question::default()).contains(&ExitReason::DailyLoss));
+}
+
+#[test]
 fn for_the_bundled_futures_strategies_together() {
     let (bars, mnq) = (generated("MNQ", 10), Catalog::default().get("MNQ".parse().unwrap()));
     let all: Vec<_> = LIBRARY.valid().filter(|strategy| strategy.covers(&mnq)).collect();

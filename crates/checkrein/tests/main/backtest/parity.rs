@@ -151,18 +151,31 @@ fn with_resting_entries_and_a_trail_on_bars_with_holes() {
 
 #[test]
 fn on_daily_bars_of_a_stock() {
-    assert!(daily_strategy_on(Timeframe::Day).len() >= 5);
+    assert!(daily_strategy_on(Timeframe::Day).compare("cross").len() >= 5);
 }
 
 #[test]
 fn for_a_daily_strategy_on_finer_bars() {
-    assert!(daily_strategy_on("30m".parse().unwrap()).len() >= 5);
+    assert!(daily_strategy_on("30m".parse().unwrap()).compare("cross").len() >= 5);
 }
 
-fn daily_strategy_on(timeframe: Timeframe) -> Vec<String> {
+#[test]
+fn a_daily_signal_is_still_to_come_on_the_night_before_its_open() {
+    let Trial { context, .. } = &mut daily_strategy_on("30m".parse().unwrap());
+    let (library, simulation) = (context.strategies().library().unwrap(), context.simulation());
+    let (cross, simulation) = (Strategies::find(&library, "cross").unwrap(), simulation.unwrap());
+    let all = upcoming(context, &[cross], None).unwrap();
+
+    simulation.advance(context.harness().unwrap(), all[0].at - Duration::hours(1)).unwrap();
+    assert_eq!(upcoming(context, &[cross], None).unwrap(), all);
+    simulation.advance(context.harness().unwrap(), all[0].at).unwrap();
+    assert_eq!(upcoming(context, &[cross], None).unwrap(), all[1..]);
+}
+
+fn daily_strategy_on(timeframe: Timeframe) -> Trial {
     let bars = generated("KO", 14).resample(timeframe, checkrein_market::Calendar::UsStocks);
     let unattended = mandate(Preset::Swing, "KO").replace("approval = \"each\"", "");
-    let mut trial = Trial::new("KO", &bars.unwrap(), &unattended);
+    let trial = Trial::new("KO", &bars.unwrap(), &unattended);
     let text = CROSS
         .replace("1m", "1d")
         .replace("stop: 10", "stop: 1%")
@@ -171,7 +184,7 @@ fn daily_strategy_on(timeframe: Timeframe) -> Vec<String> {
         "strategies/cross/STRATEGY.md",
         &text.replace("target_r: 2", "target_r: 2, max_bars: 3"),
     );
-    trial.compare("cross")
+    trial
 }
 
 #[test]
