@@ -37,7 +37,10 @@ use checkrein_tools::Failure;
 use crate::{cli::Command, hook, mcp, place::Place};
 
 pub(crate) fn run(command: Command, place: &Place) -> Result<ExitCode, Failure> {
-    if matches!(command, Command::Backtest(_) | Command::Bars(_) | Command::Demo(_)) {
+    if matches!(
+        command,
+        Command::Backtest(_) | Command::Bars(_) | Command::Demo(_) | Command::View(_)
+    ) {
         crate::memory::use_huge_pages(true);
     }
     let done = match command {

@@ -47,7 +47,6 @@ pub struct Throttle {
 #[derive(Debug, Clone)]
 pub struct Desk {
     pub regime: Option<Regime>,
-    pub screens: BTreeMap<StrategyName, Screen>,
     /// These two are by account.
     pub trackers: BTreeMap<String, Tracker>,
     pub throttles: BTreeMap<String, Throttle>,
@@ -58,20 +57,25 @@ pub struct Desk {
 impl Desk {
     /// A file that has not been written counts as empty.
     pub fn read(home: &Home) -> Result<Self, Failure> {
-        fn data<T: DeserializeOwned + Default>(home: &Home, name: &str) -> Result<T, Failure> {
-            Ok(read(home, name)?.map(|file| file.data).unwrap_or_default())
-        }
         let (tracked_at, trackers) =
             read(home, "tracker")?.map(|file| (file.at, file.data)).unzip();
         Ok(Self {
             regime: data(home, "regime")?,
-            screens: data(home, "signals")?,
             trackers: trackers.unwrap_or_default(),
             throttles: data(home, "throttle")?,
             tracked_at,
             forward: data(home, "forward")?,
         })
     }
+
+    /// Read apart from the rest, since they grow with the universe.
+    pub fn screens(home: &Home) -> Result<BTreeMap<StrategyName, Screen>, Failure> {
+        data(home, "signals")
+    }
+}
+
+fn data<T: DeserializeOwned + Default>(home: &Home, name: &str) -> Result<T, Failure> {
+    Ok(read(home, name)?.map(|file| file.data).unwrap_or_default())
 }
 
 impl Regime {

@@ -50,7 +50,7 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
         Some("regime") => regime(visit, desk()?.regime.as_ref())?,
         Some("tracker") => tracker(visit, &desk()?)?,
         Some("forward") => forward(visit, &desk()?.forward),
-        _ => screens(visit, &desk()?),
+        _ => screens(visit, &desk()?)?,
     };
     Ok(html! { (ui::tabs(visit, "show", TABS)) (body) })
 }
@@ -128,15 +128,16 @@ fn unwritten(visit: &Visit<'_>, title: &str) -> Markup {
     ui::card(title, ui::empty("Nothing here yet", next, Some(visit.command("state rebuild"))))
 }
 
-fn screens(visit: &Visit<'_>, desk: &Desk) -> Markup {
+fn screens(visit: &Visit<'_>, desk: &Desk) -> Result<Markup, Failure> {
+    let screens = Desk::screens(&visit.home)?;
     let first = Some(visit.command("pick --strategy pullback_calls"));
-    html! {
+    Ok(html! {
         @if let Some(regime) = &desk.regime { (market(visit, regime)) }
-        @if desk.screens.is_empty() {
+        @if screens.is_empty() {
             (ui::card("Screens", ui::empty("No screens yet", "Screen a daily strategy, and pick from it:", first)))
         }
-        @for one in desk.screens.values() { (screen(visit, one)) }
-    }
+        @for one in screens.values() { (screen(visit, one)) }
+    })
 }
 
 fn screen(visit: &Visit<'_>, screen: &Screen) -> Markup {
