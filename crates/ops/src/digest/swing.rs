@@ -20,9 +20,10 @@ pub(super) fn sections(context: &mut Context, day: &Day<'_>) -> Result<Vec<Secti
     }
     let stale = state::rebuild(context).err();
     let stale = stale.map(|why| Section::new("State files", format!("NOT ALL REBUILT: {why}")));
-    let Desk { regime, trackers, forward, .. } = Desk::read(&home)?;
-    let screens = Desk::screens(&home)?;
-    let market = regime.map(|regime| Section::new("Market", regime.to_string()));
+    let desk = Desk(&home);
+    let (screens, forward) = (desk.screens()?, desk.forward()?);
+    let trackers = desk.trackers()?.map(|file| file.data).unwrap_or_default();
+    let market = desk.regime()?.map(|regime| Section::new("Market", regime.to_string()));
     let screens = screens.values().map(|one| screen(one, day));
     let trackers = trackers.iter().filter(|(_, tracker)| !tracker.trades.is_empty());
     let trackers = trackers.map(|(account, one)| tracker(account, one, day));

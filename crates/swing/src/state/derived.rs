@@ -11,7 +11,7 @@ use checkrein_trading::AccountRef;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use super::{read, write};
+use super::{StateFile, read, write};
 use crate::{ForwardTests, Standing};
 
 pub const DERIVED: [&str; 7] =
@@ -44,38 +44,38 @@ pub struct Throttle {
 }
 
 /// The derived files as they were last written, for whoever shows them.
-#[derive(Debug, Clone)]
-pub struct Desk {
-    pub regime: Option<Regime>,
-    /// These two are by account.
-    pub trackers: BTreeMap<String, Tracker>,
-    pub throttles: BTreeMap<String, Throttle>,
-    pub tracked_at: Option<Time>,
-    pub forward: Vec<Standing>,
-}
+///
+/// Each is read only when asked for, since the screens and the trackers grow large. One that has not
+/// been written counts as empty.
+#[derive(Debug, Clone, Copy)]
+pub struct Desk<'a>(pub &'a Home);
 
-impl Desk {
-    /// A file that has not been written counts as empty.
-    pub fn read(home: &Home) -> Result<Self, Failure> {
-        let (tracked_at, trackers) =
-            read(home, "tracker")?.map(|file| (file.at, file.data)).unzip();
-        Ok(Self {
-            regime: data(home, "regime")?,
-            trackers: trackers.unwrap_or_default(),
-            throttles: data(home, "throttle")?,
-            tracked_at,
-            forward: data(home, "forward")?,
-        })
+impl Desk<'_> {
+    pub fn regime(self) -> Result<Option<Regime>, Failure> {
+        self.data("regime")
     }
 
-    /// Read apart from the rest, since they grow with the universe.
-    pub fn screens(home: &Home) -> Result<BTreeMap<StrategyName, Screen>, Failure> {
-        data(home, "signals")
+    pub fn screens(self) -> Result<BTreeMap<StrategyName, Screen>, Failure> {
+        self.data("signals")
     }
-}
 
-fn data<T: DeserializeOwned + Default>(home: &Home, name: &str) -> Result<T, Failure> {
-    Ok(read(home, name)?.map(|file| file.data).unwrap_or_default())
+    /// By account, and with the time of writing.
+    pub fn trackers(self) -> Result<Option<StateFile<BTreeMap<String, Tracker>>>, Failure> {
+        read(self.0, "tracker")
+    }
+
+    /// By account.
+    pub fn throttles(self) -> Result<BTreeMap<String, Throttle>, Failure> {
+        self.data("throttle")
+    }
+
+    pub fn forward(self) -> Result<Vec<Standing>, Failure> {
+        self.data("forward")
+    }
+
+    fn data<T: DeserializeOwned + Default>(self, name: &str) -> Result<T, Failure> {
+        Ok(read(self.0, name)?.map(|file| file.data).unwrap_or_default())
+    }
 }
 
 impl Regime {

@@ -44,13 +44,13 @@ fn render(visit: &Visit<'_>) -> Result<Markup, Failure> {
     if let Some(name) = visit.asked("file") {
         return file(visit, name);
     }
-    let desk = || Desk::read(&visit.home);
+    let desk = Desk(&visit.home);
     let body = match visit.asked("show") {
         Some("files") => files(visit),
-        Some("regime") => regime(visit, desk()?.regime.as_ref())?,
-        Some("tracker") => tracker(visit, &desk()?)?,
-        Some("forward") => forward(visit, &desk()?.forward),
-        _ => screens(visit, &desk()?)?,
+        Some("regime") => regime(visit, desk.regime()?.as_ref())?,
+        Some("tracker") => tracker(visit, desk)?,
+        Some("forward") => forward(visit, &desk.forward()?),
+        _ => screens(visit, desk)?,
     };
     Ok(html! { (ui::tabs(visit, "show", TABS)) (body) })
 }
@@ -128,11 +128,11 @@ fn unwritten(visit: &Visit<'_>, title: &str) -> Markup {
     ui::card(title, ui::empty("Nothing here yet", next, Some(visit.command("state rebuild"))))
 }
 
-fn screens(visit: &Visit<'_>, desk: &Desk) -> Result<Markup, Failure> {
-    let screens = Desk::screens(&visit.home)?;
+fn screens(visit: &Visit<'_>, desk: Desk<'_>) -> Result<Markup, Failure> {
+    let screens = desk.screens()?;
     let first = Some(visit.command("pick --strategy pullback_calls"));
     Ok(html! {
-        @if let Some(regime) = &desk.regime { (market(visit, regime)) }
+        @if let Some(regime) = desk.regime()? { (market(visit, &regime)) }
         @if screens.is_empty() {
             (ui::card("Screens", ui::empty("No screens yet", "Screen a daily strategy, and pick from it:", first)))
         }

@@ -13,9 +13,10 @@ use crate::{
     ui::{self, Column, Tone, cells},
 };
 
-pub(super) fn tracker(visit: &Visit<'_>, desk: &Desk) -> Result<Markup, Failure> {
+pub(super) fn tracker(visit: &Visit<'_>, desk: Desk<'_>) -> Result<Markup, Failure> {
     let name: &str = &visit.account.name;
-    let Some((tracker, at)) = desk.trackers.get(name).zip(desk.tracked_at) else {
+    let written = desk.trackers()?.and_then(|mut file| Some((file.data.remove(name)?, file.at)));
+    let Some((tracker, at)) = written else {
         return Ok(unwritten(visit, "Tracker"));
     };
     let (shown, paging) = ui::page_of(visit, tracker.trades.iter().rev())?;
@@ -47,8 +48,8 @@ pub(super) fn tracker(visit: &Visit<'_>, desk: &Desk) -> Result<Markup, Failure>
     ];
     let options = shown.iter().filter_map(|trade| Some(option(trade, trade.row.option.as_ref()?)));
     let options: Vec<_> = options.collect();
-    let throttle = desk.throttles.get(name);
-    let cut = throttle.and_then(|throttle| throttle.throttled_to);
+    let throttle = desk.throttles()?.remove(name);
+    let cut = throttle.as_ref().and_then(|throttle| throttle.throttled_to);
     Ok(html! {
         div.stats {
             (ui::stat("P&L", pnl(tracker.pnl), "Cash flows, and what is held"))
