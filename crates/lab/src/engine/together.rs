@@ -10,8 +10,11 @@ use crate::{
     pnl::{Daily, Tally},
 };
 
-/// Runs that take turns: few enough that all their accounts stay in the nearest cache.
-const ABREAST: usize = 4;
+/// Runs that take turns: few enough that all their accounts stay in the processor's cache.
+const ABREAST: usize = 16;
+/// Bars after which those runs wait for each other, so that they read the same bars at about the
+/// same time.
+const STEP: usize = 1024;
 /// Where signals are sought in all of the finest bars, a stretch ends this many bars before their
 /// block does. So a run finds the next block early in its turn, and trades it while it is cached.
 const LEAD: usize = 256;
@@ -40,11 +43,14 @@ impl Backtest<'_> {
         followers.for_each(Seat::never_preload);
         let stamps = self.traded().map(|(_, tape)| tape.finest.bars.time.as_slice());
         let longest = stamps.max_by_key(|stamps| stamps.len()).unwrap_or_default();
-        let pauses = longest.iter().skip(BLOCK - LEAD).step_by(BLOCK).chain([&Time::MAX]);
-        let (stretches, count) = (pauses.clone().count(), runs.len());
-        for (stretch, &pause) in pauses.enumerate() {
+        let pauses = longest.iter().skip(STEP - LEAD).step_by(STEP).chain([&Time::MAX]);
+        let pauses: Vec<_> = pauses.copied().collect();
+        let (stretches, count) = (pauses.chunks(BLOCK / STEP).len(), runs.len());
+        for (stretch, pauses) in pauses.chunks(BLOCK / STEP).enumerate() {
             for group in runs.chunks_mut(ABREAST) {
-                take_turns(group.iter_mut().map(|(engine, _)| engine).collect(), pause);
+                for &pause in pauses {
+                    take_turns(group.iter_mut().map(|(engine, _)| engine).collect(), pause);
+                }
                 for (engine, tally) in group {
                     tally.add(&engine.run.trades);
                     engine.run.trades.clear();

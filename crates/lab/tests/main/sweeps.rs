@@ -76,16 +76,20 @@ fn variants_that_run_together_have_the_days_that_each_has_alone() {
          entry: {limit: {long: low - atr(9), short: high + atr(9)}, valid_bars: 9}",
     ];
     for strategy in keys.map(|keys| cross("5m", keys)) {
-        // The first batch has six, which is more than take turns at once.
-        let (backtest, grid) =
-            (Case::new(FREE, &[&strategy], &data).prepare(), grid(&["fast=3..14"]));
-        let days = |shard| json!(on_cores(1, || swept(&backtest, &grid, shard)))["variants"].take();
+        // The first batch has eighteen, which is more than take turns at once.
+        let (backtest, grid) = (
+            Case::new(FREE, &[&strategy], &data).prepare(),
+            grid(&["slow=20,22,24", "fast=3..14"]),
+        );
+        let days =
+            |shard: &str| json!(on_cores(1, || swept(&backtest, &grid, shard)))["variants"].take();
         let together = days("1/1");
 
-        for (index, fast, shard) in [("0", 3.0, "1/12"), ("3", 6.0, "4/12"), ("5", 8.0, "6/12")] {
-            assert_eq!(together[index], days(shard)[index]);
+        for (place, fast, slow) in [(0, 3.0, 20.0), (3, 6.0, 20.0), (17, 8.0, 22.0)] {
+            let index = &place.to_string();
+            assert_eq!(together[index], days(&format!("{}/36", place + 1))[index]);
             // A plain backtest never pauses, and reports only what follows from its days.
-            let alone = strategy.with_params(&[("fast", fast)]).unwrap();
+            let alone = strategy.with_params(&[("fast", fast), ("slow", slow)]).unwrap();
             let alone = Case::new(FREE, &[&alone], &data).prepare();
             let alone = alone.report(Question::default()).unwrap();
             let pnl: Vec<Money> = serde_json::from_value(together[index]["pnl"].clone()).unwrap();
