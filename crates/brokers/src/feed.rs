@@ -6,12 +6,18 @@ use checkrein_kernel::Quote;
 use checkrein_market::{
     Bars, BarsError, ChainQuery, Contract, Date, Instrument, OptionQuote, Symbol, Time, Timeframe,
 };
+use checkrein_sim::Print;
 
 use crate::remote::Need;
 
-/// No call shows a bar that has not closed by `now`.
+/// No call shows more than the open of a bar that has not closed by `now`.
 pub trait Feed: Debug + Send + Sync {
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote>;
+
+    /// In a simulation, the open of a bar that trades in session hours and is under way at `now`.
+    fn open_under_way(&self, _: &Instrument, _now: Time) -> Option<Print> {
+        None
+    }
 
     /// The finest bars of `symbol`, if orders fill only on those.
     fn fills_on(&self, _symbol: Symbol) -> Option<Timeframe> {

@@ -137,7 +137,7 @@ impl Paper {
         let buys = || live(book).iter().any(|order| order.listing.side == Side::Buy);
         if let Some(quote) = self.option_quote(&instrument, contract, now) {
             let price = if buys() { quote.ask } else { quote.bid };
-            let candle = Candle { opens: now, open: price, high: price, low: price, close: price };
+            let candle = Candle::flat(price, now);
             if instrument.calendar.session_at(now).is_some_and(|it| it.open <= quote.at)
                 && now - quote.at <= QUOTE_AGE
             {
@@ -173,6 +173,22 @@ impl Paper {
                 Price::from_f64(bars.ok()?.last()?.close)
             };
             book.settle(contract, &instrument, at, last, emit);
+        }
+    }
+
+    /// Trades the open of the bar that is under way, if the feed knows it.
+    fn trade_open(
+        &self,
+        book: &mut Book,
+        contract: Contract,
+        now: Time,
+        emit: &mut impl FnMut(Update),
+    ) {
+        let instrument = self.catalog.get(contract.symbol);
+        if let Some(open) = self.feed.open_under_way(&instrument, now)
+            && let Some(price) = Price::from_f64(open.price)
+        {
+            book.trade(contract, &instrument, self.fills, &Candle::flat(price, open.at), emit);
         }
     }
 
@@ -303,12 +319,15 @@ impl Broker for Paper {
             let since = self.traded_until(resting.listing.contract, resting.since);
             book.apply(&Update::Rested(Resting { since, ..resting }));
         }
-        if let Err(rejection) =
-            book.take(admitted.request(), market, now, &mut |update| updates.push(update))
-        {
-            return Answer::Rejected(rejection.to_string());
+        let emit = &mut |update| updates.push(update);
+        if let Some(contract) = book.cancels_exit(admitted.request()) {
+            self.trade_open(&mut book, contract, now, emit);
         }
-        self.record(Record { at: now, splits: Vec::new(), updates })
-            .map_or_else(|error| Answer::Unknown(error.to_string()), |()| Answer::Accepted)
+        let taken = book.take(admitted.request(), market, now, emit);
+        match (self.record(Record { at: now, splits: Vec::new(), updates }), taken) {
+            (Err(error), _) => Answer::Unknown(error.to_string()),
+            (Ok(()), Err(rejection)) => Answer::Rejected(rejection.to_string()),
+            (Ok(()), Ok(())) => Answer::Accepted,
+        }
     }
 }

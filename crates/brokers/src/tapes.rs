@@ -71,6 +71,17 @@ impl Source {
             None => self.read(|tape| tape.before(time, count)),
         }
     }
+
+    /// The last few bars, with any that is under way at `now`.
+    fn latest(&self, now: Time) -> Result<Bars, FeedError> {
+        // A daily bar of a future opens the evening before its date.
+        let ahead = if self.timeframe.is_intraday() {
+            Duration::from_millis(1)
+        } else {
+            Duration::hours(24)
+        };
+        self.before(now + ahead, 3)
+    }
 }
 
 fn rows_before(bars: &Bars, time: Time) -> usize {
@@ -358,10 +369,7 @@ impl Feed for Tapes {
         }
         let source =
             self.source(instrument.symbol).ok().filter(|_| instrument.front(now) == contract)?;
-        let intraday = source.timeframe.is_intraday();
-        // A daily bar of a future opens the evening before its date.
-        let ahead = if intraday { Duration::from_millis(1) } else { Duration::hours(24) };
-        let bars = source.before(now + ahead, 3).ok()?;
+        let (intraday, bars) = (source.timeframe.is_intraday(), source.latest(now).ok()?);
         let span =
             |row: usize| Some(instrument.calendar.bar_span(*bars.time.get(row)?, source.timeframe));
         let closed = bars.closed_by(now, instrument.calendar);
@@ -370,6 +378,15 @@ impl Feed for Tapes {
         let next = open(closed).filter(|_| self.home.realm() == Realm::Simulated);
         let session = || instrument.calendar.session_from(now);
         checkrein_sim::quote(closed.checked_sub(1).and_then(close), next, intraday, session, now)
+    }
+
+    fn open_under_way(&self, instrument: &Instrument, now: Time) -> Option<Print> {
+        let symbol = (self.home.realm() == Realm::Simulated).then_some(instrument.symbol)?;
+        let (bars, calendar) = (self.source(symbol).ok()?.latest(now).ok()?, instrument.calendar);
+        let row = bars.closed_by(now, calendar);
+        let span = calendar.bar_span(*bars.time.get(row)?, bars.timeframe());
+        let open = Print { price: *bars.open.get(row)?, at: span.0 };
+        (open.at < now && calendar.trades_during(span)).then_some(open)
     }
 
     fn bars(

@@ -124,6 +124,13 @@ impl Book {
         self.orders.iter().find(|order| order.listing.id == id)
     }
 
+    /// The contract of the stop or target that `request` would cancel. If a bar of it is under way,
+    /// its open must be traded first, or a gap that has already reached the order would be lost.
+    pub fn cancels_exit(&self, request: &Request) -> Option<Contract> {
+        let Request::Cancel { order } = *request else { return None };
+        self.order(order).filter(|_| !order.is_entry()).map(|exit| exit.listing.contract)
+    }
+
     /// Takes an order at `now`, telling `emit` of each change. It fills no sooner than the next bar.
     #[inline]
     pub fn place(

@@ -33,6 +33,11 @@ impl Candle {
         Some(Self { opens, open: open?, high: high?, low: low?, close: close? })
     }
 
+    /// A single price, such as the open of a bar that has not closed.
+    pub fn flat(price: Price, opens: Time) -> Self {
+        Self { opens, open: price, high: price, low: price, close: price }
+    }
+
     /// The bar in `row`, without the cost of fetching its volume.
     #[inline]
     pub fn from_columns(bars: &Columns, row: usize, opens: Time) -> Option<Self> {

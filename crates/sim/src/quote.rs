@@ -28,8 +28,7 @@ pub fn quote(
         (Some(last), Some(next)) if last.at == next.at => Print { at: now, ..last },
         (_, Some(next)) => match session().filter(|open| open.contains(now)) {
             Some(session) if next.at == session.open => Print { at: now, ..next },
-            // No order can trade at the open of a bar that began before its session. A duty that
-            // saw that price would cancel a stop which it had already reached.
+            // No new order can trade at the open of a bar that began before its session.
             Some(session) if next.at < session.open => Print { at: now, ..last? },
             _ => last?,
         },

@@ -137,8 +137,12 @@ impl<'a> Account<'a> {
         calm(&self.state, &self.facts, self.mandate)
     }
 
-    /// Returns whether all of them could be done.
-    pub(super) fn do_duties(&mut self) -> bool {
+    /// Returns whether all of them could be done. Before an exit is cancelled, `trade_open` is given
+    /// its contract, and says whether that closed the trade.
+    pub(super) fn do_duties(
+        &mut self,
+        mut trade_open: impl FnMut(&mut Self, Contract) -> bool,
+    ) -> bool {
         self.read_orders();
         let mut failed: Vec<Action> = Vec::new();
         for _ in 0..MOST_DUTIES {
@@ -146,12 +150,21 @@ impl<'a> Account<'a> {
                 |duty: &Duty| !matches!(duty, Duty::Act(action) if failed.contains(action));
             match duties(&self.state, &self.facts, self.mandate).into_iter().find(is_new) {
                 Some(Duty::Record(change)) => self.record(change),
+                Some(Duty::Act(action))
+                    if self.cancels_exit(&action).is_some_and(|of| trade_open(self, of)) => {}
                 Some(Duty::Act(action)) if self.act(&action).is_ok() => {}
                 Some(Duty::Act(action)) => failed.push(action),
                 None => return failed.is_empty(),
             }
         }
         false
+    }
+
+    fn cancels_exit(&self, action: &Action) -> Option<Contract> {
+        match admit(&self.state, &self.facts, self.mandate, action) {
+            Verdict::Admitted(admitted) => self.book.cancels_exit(admitted.request()),
+            _ => None,
+        }
     }
 
     /// The broker's listing says as much as an acceptance would. That of a market entry waits for

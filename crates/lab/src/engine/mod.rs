@@ -113,15 +113,45 @@ struct Engine<'a> {
     busy: usize,
     tenures: &'a [Tenure<'a>],
     daily: Option<Daily<'a>>,
-    /// Closed trades and their result, by setup, which decide its size.
-    tallies: Vec<(u32, Money)>,
-    /// For each tenure, its place among the tallies.
-    tally_of: Vec<usize>,
+    tallies: Tallies,
     /// As of the last change to the account. `None` if no bar may be skipped.
     calm: Option<Calm>,
     every_bar: bool,
     end: Time,
     run: Run,
+}
+
+/// Closed trades and their result, by setup, which decide its size.
+struct Tallies {
+    by_setup: Vec<(u32, Money)>,
+    /// For each tenure, the place of its setup.
+    places: Vec<usize>,
+}
+
+impl Tallies {
+    fn new(tenures: &[Tenure]) -> Self {
+        let first_of = |tenure: &Tenure| {
+            tenures.iter().take_while(|other| other.strategy.name != tenure.strategy.name).count()
+        };
+        let places = tenures.iter().map(first_of).collect();
+        Self { by_setup: vec![(0, Money::ZERO); tenures.len()], places }
+    }
+
+    /// Counts `closed`, and adds it to `run`.
+    #[inline]
+    fn keep(&mut self, closed: Closed, run: &mut Run) {
+        let place = self.places.get(closed.origin.tenure as usize);
+        if let Some((trades, net)) = place.and_then(|&at| self.by_setup.get_mut(at)) {
+            (*trades, *net) = (*trades + 1, *net + closed.net());
+        }
+        run.trades.push(closed);
+    }
+
+    #[inline]
+    fn is_proven(&self, tenure: usize) -> bool {
+        let tally = self.places.get(tenure).and_then(|&place| self.by_setup.get(place));
+        tally.is_some_and(|&(trades, net)| Planned::is_proven(trades, net))
+    }
 }
 
 impl Backtest<'_> {
@@ -143,9 +173,6 @@ impl<'a> Engine<'a> {
         scope: Option<&'a Scope<'a, '_>>,
     ) -> Self {
         let Course { tenures, charts, shared, attempt, .. } = course;
-        let first_of = |tenure: &Tenure| {
-            tenures.iter().take_while(|other| other.strategy.name != tenure.strategy.name).count()
-        };
         let seat =
             |(index, tape)| Seat::new(tape, charts.candidates(index, tenures, shared, scope));
         let mut account = Account::new(&backtest.spec.mandate, backtest.balance());
@@ -157,8 +184,7 @@ impl<'a> Engine<'a> {
             busy: 0,
             tenures,
             daily: Daily::new(backtest, tenures, charts),
-            tallies: vec![(0, Money::ZERO); tenures.len()],
-            tally_of: tenures.iter().map(first_of).collect(),
+            tallies: Tallies::new(tenures),
             calm: None,
             every_bar: backtest.spec.every_bar,
             end,
@@ -233,16 +259,10 @@ impl<'a> Engine<'a> {
 
     #[inline]
     fn catch_up(&mut self) {
-        let Self { account, seats, busy, tallies, tally_of, run, .. } = self;
+        let Self { account, seats, busy, tallies, run, .. } = self;
         *busy = 0;
         for seat in seats.iter_mut().filter(|seat| seat.is_busy) {
-            seat.catch_up(account, &mut |closed| {
-                let place = tally_of.get(closed.origin.tenure as usize);
-                if let Some((trades, net)) = place.and_then(|&at| tallies.get_mut(at)) {
-                    (*trades, *net) = (*trades + 1, *net + closed.net());
-                }
-                run.trades.push(closed);
-            });
+            seat.catch_up(account, &mut |closed| tallies.keep(closed, run));
             if seat.is_busy {
                 seat.show(&mut account.facts, *busy);
                 *busy += 1;
@@ -258,10 +278,15 @@ impl<'a> Engine<'a> {
     /// Carries out the duties, and finds how long no more can fall due.
     #[inline(never)]
     fn settle(&mut self) {
-        let is_done = self.account.do_duties();
-        self.calm = (is_done && !self.every_bar).then(|| self.account.calm());
-        let Self { account, seats, busy, .. } = self;
-        // A cancelled entry frees its seat, and the others' markets move up.
+        let Self { account, seats, busy, tallies, run, .. } = self;
+        let is_done = account.do_duties(|account, contract| {
+            let seat =
+                seats.iter_mut().find(|seat| seat.is_busy && seat.market.contract == contract);
+            let closed = seat.and_then(|seat| seat.trade_open(account));
+            closed.map(|closed| tallies.keep(closed, run)).is_some()
+        });
+        self.calm = (is_done && !self.every_bar).then(|| account.calm());
+        // A cancelled entry or a closed trade frees its seat, and the others' markets move up.
         *busy = 0;
         for seat in seats.iter_mut().filter(|seat| seat.is_busy) {
             seat.is_busy = account.has_exposure_in(seat.market.contract);
@@ -289,8 +314,7 @@ impl<'a> Engine<'a> {
         if let Some(daily) = &self.daily {
             daily.tell(&mut account.facts, tenure, seat.market.instrument.calendar);
         }
-        let tally = self.tally_of.get(tenure).and_then(|&place| self.tallies.get(place));
-        let proven = tally.is_some_and(|&(trades, net)| Planned::is_proven(trades, net));
+        let proven = self.tallies.is_proven(tenure);
         if let Err(codes) = account.enter(planned, strategy, &seat.market, proven) {
             return run.refuse(&codes);
         }

@@ -266,11 +266,20 @@ fn a_gap_takes_the_stop_though_another_symbols_bar_closes_at_the_open() {
     let mandate = FREE.replace("MNQ", "KO").replace("MES", "PG");
     let mandate = mandate.replace("90000", "10, total_notional = 900000");
     let buy = buys_at_100("buy", "1d");
-
-    let trades = Case::new(&mandate, &[&buy], &[("KO", &ko), ("PG", &pg)]).trades();
-
+    // Its time stop falls due while the bar with the gap is under way.
+    let rest = "timeframe: 1d\nrules: {long: [close == 100]}\nrisk: {stop: 5}\novernight: true\n\
+                exit: {target_r: 2, max_bars: 1}";
     let (entered, gapped) = (time("2026-01-06T15:00:00Z"), time("2026-01-07T14:00:00Z"));
-    assert_eq!(trades.iter().map(plain).collect::<Vec<_>>(), [(entered, gapped, 101.0, 80.0, 1.0)]);
+
+    for buy in [buy, strategy("buy", rest)] {
+        let trades = Case::new(&mandate, &[&buy], &[("KO", &ko), ("PG", &pg)]).trades();
+
+        assert_eq!(
+            trades.iter().map(plain).collect::<Vec<_>>(),
+            [(entered, gapped, 101.0, 80.0, 1.0)]
+        );
+        assert_eq!(trades[0].exit, ExitReason::Stop);
+    }
 }
 
 #[test]

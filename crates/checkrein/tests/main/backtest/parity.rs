@@ -3,7 +3,7 @@
 use std::{fs, sync::Arc};
 
 use checkrein_kernel::Preset;
-use checkrein_market::{Bars, Catalog, Duration, Symbol, Time, Timeframe};
+use checkrein_market::{Bar, Bars, Catalog, Duration, Symbol, Time, Timeframe};
 use checkrein_signals::Library;
 use checkrein_store::FileSystem;
 use checkrein_tools::{
@@ -23,6 +23,8 @@ struct Trial {
     machine: Machine,
     context: Context,
     symbol: Symbol,
+    /// A time after the last signal at which the agent also takes a turn.
+    pause: Option<Time>,
 }
 
 impl Trial {
@@ -36,7 +38,7 @@ impl Trial {
         Init { mandate: mandate.into(), market }.create(disk.clone(), &home).unwrap();
         let options =
             Options { disk, home, desk: Some(machine.path("")), role: None, revive: None };
-        Self { machine, context: Context::new(options), symbol }
+        Self { machine, context: Context::new(options), symbol, pause: None }
     }
 
     fn call(&mut self, tool: &str, mut arguments: Value) -> Value {
@@ -56,7 +58,10 @@ impl Trial {
             self.decide(name, wake.timeframe, wake.side.direction());
         }
         let end = simulation.end(&Catalog::default()).unwrap();
-        simulation.advance(self.context.harness().unwrap(), end).unwrap();
+        for until in self.pause.into_iter().chain([end]) {
+            simulation.advance(self.context.harness().unwrap(), until).unwrap();
+            drop(self.context.harness().unwrap().turn(AccountRef::Only).unwrap());
+        }
         let home = self.context.home().unwrap();
         let turn = self.context.harness().unwrap().turn(AccountRef::Only).unwrap();
         let history = History::read(&home, turn.name(), Time::MIN..Time::MAX).unwrap();
@@ -170,6 +175,35 @@ fn a_daily_signal_is_still_to_come_on_the_night_before_its_open() {
     assert_eq!(upcoming(context, &[cross], None).unwrap(), all);
     simulation.advance(context.harness().unwrap(), all[0].at).unwrap();
     assert_eq!(upcoming(context, &[cross], None).unwrap(), all[1..]);
+}
+
+#[test]
+fn when_a_time_stop_falls_due_in_a_bar_that_opened_past_the_stop() {
+    // The first bar of each day starts half an hour before the session.
+    let bar = |(day, hour): (i64, i64)| {
+        let [open, close]: [f64; 2] = match (day, hour) {
+            (0, _) => [100.0; 2],
+            (2, 0) => [80.0, 101.0],
+            _ => [101.0; 2],
+        };
+        let time = time("2026-01-05T14:00:00Z") + Duration::hours(day * 24 + hour);
+        Bar { time, open, high: open.max(close), low: open.min(close), close, volume: 1.0 }
+    };
+    let bars = (0..4).flat_map(|day| (0..7).map(move |hour| (day, hour))).map(bar).collect();
+    let bars = Bars::new("1h".parse().unwrap(), bars).unwrap();
+    let unattended = mandate(Preset::Swing, "KO").replace("approval = \"each\"", "");
+    let mut trial = Trial::new("KO", &bars, &unattended);
+    trial.machine.write(
+        "strategies/buy/STRATEGY.md",
+        "---\nname: buy\ndescription: Buys at a close of one hundred, and holds for a day.\n\
+         instruments: [KO]\ntimeframe: 1d\nmtf: reversal\nrules: {long: [close == 100]}\n\
+         risk: {stop: 5}\nexit: {target_r: 3, max_bars: 1}\n---\n",
+    );
+    trial.pause = Some(time("2026-01-07T14:30:00Z"));
+
+    let trades = trial.compare("buy");
+
+    assert!(matches!(&*trades, [only] if only.contains(",79.99,stop,")), "{trades:?}");
 }
 
 fn daily_strategy_on(timeframe: Timeframe) -> Trial {
