@@ -6,7 +6,7 @@ use checkrein_kernel::Quote;
 use checkrein_market::{
     Bars, BarsError, ChainQuery, Contract, Date, Instrument, OptionQuote, Symbol, Time, Timeframe,
 };
-use checkrein_sim::Print;
+use checkrein_sim::Candle;
 
 use crate::remote::Need;
 
@@ -15,7 +15,7 @@ pub trait Feed: Debug + Send + Sync {
     fn quote(&self, instrument: &Instrument, contract: Contract, now: Time) -> Option<Quote>;
 
     /// In a simulation, the open of a bar that trades in session hours and is under way at `now`.
-    fn open_under_way(&self, _: &Instrument, _now: Time) -> Option<Print> {
+    fn open_under_way(&self, _: &Instrument, _now: Time) -> Option<Candle> {
         None
     }
 

@@ -185,10 +185,8 @@ impl Paper {
         emit: &mut impl FnMut(Update),
     ) {
         let instrument = self.catalog.get(contract.symbol);
-        if let Some(open) = self.feed.open_under_way(&instrument, now)
-            && let Some(price) = Price::from_f64(open.price)
-        {
-            book.trade(contract, &instrument, self.fills, &Candle::flat(price, open.at), emit);
+        if let Some(open) = self.feed.open_under_way(&instrument, now) {
+            book.trade(contract, &instrument, self.fills, &open, emit);
         }
     }
 

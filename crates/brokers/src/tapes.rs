@@ -16,7 +16,7 @@ use checkrein_market::{
     Bars, Calendar, Catalog, ChainQuery, Contract, Duration, Instrument, OptionQuote, Symbol, Time,
     Timeframe,
 };
-use checkrein_sim::Print;
+use checkrein_sim::{Candle, Print};
 use checkrein_store::{Durability, FileError, Home, Realm};
 
 use crate::{
@@ -380,13 +380,12 @@ impl Feed for Tapes {
         checkrein_sim::quote(closed.checked_sub(1).and_then(close), next, intraday, session, now)
     }
 
-    fn open_under_way(&self, instrument: &Instrument, now: Time) -> Option<Print> {
+    fn open_under_way(&self, instrument: &Instrument, now: Time) -> Option<Candle> {
         let symbol = (self.home.realm() == Realm::Simulated).then_some(instrument.symbol)?;
         let (bars, calendar) = (self.source(symbol).ok()?.latest(now).ok()?, instrument.calendar);
         let row = bars.closed_by(now, calendar);
         let span = calendar.bar_span(*bars.time.get(row)?, bars.timeframe());
-        let open = Print { price: *bars.open.get(row)?, at: span.0 };
-        (open.at < now && calendar.trades_during(span)).then_some(open)
+        Candle::under_way(*bars.open.get(row)?, span, calendar, now)
     }
 
     fn bars(

@@ -10,7 +10,7 @@
 use std::hint::select_unpredictable;
 
 use checkrein_kernel::{Band, Ending, Fill, Fills, LimitFill, Listing, OrderId, OrderKind};
-use checkrein_market::{Bar, Columns, Contract, Instrument, Price, Side, Time};
+use checkrein_market::{Bar, Calendar, Columns, Contract, Instrument, Price, Side, Time};
 
 use crate::{Book, Listener, Resting};
 
@@ -33,9 +33,17 @@ impl Candle {
         Some(Self { opens, open: open?, high: high?, low: low?, close: close? })
     }
 
-    /// A single price, such as the open of a bar that has not closed.
+    /// A single price.
     pub fn flat(price: Price, opens: Time) -> Self {
         Self { opens, open: price, high: price, low: price, close: price }
+    }
+
+    /// All that is known at `now` of a bar that has not closed: its `open`. `None` if it has not
+    /// begun, or lies in extended hours.
+    pub fn under_way(open: f64, span: (Time, Time), calendar: Calendar, now: Time) -> Option<Self> {
+        let (opens, _) = span;
+        let candle = Self::flat(Price::from_f64(open)?, opens);
+        (opens < now && calendar.trades_during(span)).then_some(candle)
     }
 
     /// The bar in `row`, without the cost of fetching its volume.

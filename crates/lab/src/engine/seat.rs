@@ -169,11 +169,9 @@ impl<'a> Seat<'a> {
     /// Trades the open of the bar that is under way, if one is. Returns the trade that this closes.
     pub(super) fn trade_open(&mut self, account: &mut Account) -> Option<Closed> {
         let (row, instrument, fills) = (self.closed, &self.tape.instrument, account.mandate.fills);
-        let span @ (opens, _) = (self.line.opens(row), self.line.closes(row));
-        if opens >= account.facts.now || !instrument.calendar.trades_during(span) {
-            return None;
-        }
-        let open = Candle::flat(Price::from_f64(*self.tape.finest.bars.open.get(row)?)?, opens);
+        let span = (self.line.opens(row), self.line.closes(row));
+        let open = *self.tape.finest.bars.open.get(row)?;
+        let open = Candle::under_way(open, span, instrument.calendar, account.facts.now)?;
         let mut closed = None;
         let (book, mut hear) = account.listen(|trade| closed = Some(self.record_of(trade)));
         book.trade(self.market.contract, instrument, fills, &open, &mut hear);
